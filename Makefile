@@ -1,0 +1,36 @@
+.DEFAULT_GOAL := help
+
+LINT_VERSION := v2.15.0
+LINT ?= .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+# The race detector needs a C compiler. Without one the tests run without it.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: help run serve test integration lint bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: ## Stop the ledger under load, restart it and check every balance
+	go run ./examples/ledger demo
+
+serve: ## Serve the ledger on 127.0.0.1:8080, with its data in ./data
+	go run ./examples/ledger serve --listen 127.0.0.1:8080 --data data
+
+test: ## Run the tests that need only Go
+	go test $(RACE) ./...
+
+integration: ## Run the tests on real servers and real processes
+	go test $(RACE) -tags integration -timeout 15m ./integration/...
+
+lint: $(LINT) ## Run go vet and golangci-lint
+	go vet -tags integration ./...
+	$(LINT) run
+
+bench: ## Measure lull beside its peers
+	go run ./cmd/lull bench
+
+$(LINT):
+	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -1,0 +1,135 @@
+package actors
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/lull-go/lull/internal/admission"
+	"github.com/lull-go/lull/mailbox"
+)
+
+// shard holds a share of a kind's keys. Its lock guards the shard and its cells, but for what a
+// running cell's worker owns. No code of the user's runs under it.
+type shard[M, R any] struct {
+	mu          sync.Mutex
+	table       table[M, R]
+	first, last *cell[M, R] // the run queue
+	purse       mailbox.Purse
+	tally       admission.Tally
+	marked      bool // what the dispatcher believes of the run queue
+	used        bool // since the janitor last came by
+	retiring    bool // a stop passivates each cell that falls idle
+	closed      bool // the cells are gone for good
+
+	kind     *Kind[M, R]
+	index    int
+	workers  []*worker[M, R]          // those serving this shard now
+	troubled map[*cell[M, R]]*trouble // cells whose head has failed or is held
+	lines    map[string]*mailbox.Line // senders waiting for room, by key
+	buffers  mailbox.Buffers[envelope[M, R]]
+}
+
+// cell is one key: its mailbox and its actor.
+type cell[M, R any] struct {
+	self
+	state   cellState
+	leaving bool  // scheduled for passivation; mail that comes first calls that off
+	refused bool  // a stop has given up on this key
+	load    int32 // the messages that count toward capacity
+	mail    mailbox.Queue[envelope[M, R]]
+	next    *cell[M, R] // in the run queue
+	actor   Actor[M, R] // nil before activation; the worker owns it while the cell runs
+	usedAt  int64       // on the residents' clock
+}
+
+type cellState uint8
+
+const (
+	idle    cellState = iota // no mail
+	ready                    // in the run queue
+	running                  // with a worker
+	waiting                  // backing off, parked or held
+)
+
+// envelope is a queued message. A plain Tell has no ticket.
+type envelope[M, R any] struct {
+	message M
+	ticket  *ticket[M, R]
+}
+
+func (e *envelope[M, R]) asked() bool { return e.ticket != nil && e.ticket.caller != nil }
+
+// counted reports whether the message takes up capacity.
+func (e *envelope[M, R]) counted() bool { return e.ticket == nil || e.ticket.parcel == nil }
+
+// unlock tells the dispatcher of any change to the run queue, and unlocks.
+func (s *shard[M, R]) unlock() {
+	if s.marked == (s.first != nil) {
+		s.mu.Unlock()
+		return
+	}
+	d := s.kind.dispatcher
+	if s.marked = !s.marked; !s.marked {
+		d.Unmark(s.index)
+		s.mu.Unlock()
+		return
+	}
+	d.Mark(s.index)
+	s.mu.Unlock()
+	d.Wake()
+}
+
+func (s *shard[M, R]) create(hash uint64, key string) *cell[M, R] {
+	c := &cell[M, R]{}
+	c.kind, c.key = &s.kind.base, strings.Clone(key) // the key may be part of a large buffer
+	s.table.add(hash, c)
+	s.kind.residents.arrive()
+	return c
+}
+
+func (s *shard[M, R]) remove(c *cell[M, R]) {
+	_, hash := s.kind.locate(c.key)
+	s.table.remove(hash, c)
+	s.kind.residents.count.Add(-1)
+}
+
+// push queues an admitted message.
+func (s *shard[M, R]) push(c *cell[M, R], e envelope[M, R]) {
+	if e.ticket != nil {
+		e.ticket.self = &c.self
+	}
+	c.mail.Push(e, &s.buffers, c.state == running)
+	if c.state == idle {
+		s.schedule(c)
+	}
+}
+
+func (s *shard[M, R]) schedule(c *cell[M, R]) {
+	c.state = ready
+	if s.first == nil {
+		s.first = c
+	} else {
+		s.last.next = c
+	}
+	s.last = c
+}
+
+// take returns the next cell to run, or nil.
+func (s *shard[M, R]) take() *cell[M, R] {
+	c := s.first
+	if c != nil {
+		s.first, c.next, c.state = c.next, nil, running
+	}
+	return c
+}
+
+// freeRoom gives back the capacity of n messages that have left a cell.
+func (s *shard[M, R]) freeRoom(c *cell[M, R], n int) {
+	c.load -= int32(n)
+	s.kind.budget.Give(&s.purse, n)
+	if len(s.lines) > 0 {
+		if line := s.lines[c.key]; line != nil {
+			line.Wake(s.kind.cfg.KeyCapacity - int(c.load))
+		}
+	}
+}

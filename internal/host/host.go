@@ -1,0 +1,46 @@
+// Package host gives this module's packages the parts of a root that users have no call for.
+package host
+
+import (
+	"context"
+	"sync"
+
+	"github.com/lull-go/lull/internal/admission"
+)
+
+// Host is embedded in a root under an unexported name. Its methods are unexported, so it adds
+// nothing to the root's API.
+type Host struct {
+	gate admission.Gate
+
+	mu    sync.Mutex
+	first First
+}
+
+// Root is satisfied by whatever embeds a [Host].
+type Root interface{ host() *Host }
+
+func (h *Host) host() *Host { return h }
+
+// Gate returns the root's admission gate.
+func Gate(r Root) *admission.Gate { return &r.host().gate }
+
+// First is the component that prepares before all others and stops after them.
+type First interface {
+	Validate() error
+	Prepare(context.Context) error
+	Stop(context.Context) error
+	Force(context.Context) error
+}
+
+// FirstSlot returns the root's first component. If there is none yet and fill is not nil, fill
+// makes it.
+func FirstSlot(r Root, fill func() First) First {
+	h := r.host()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.first == nil && fill != nil {
+		h.first = fill()
+	}
+	return h.first
+}

@@ -1,0 +1,54 @@
+package supervisor
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/lull-go/lull/internal/settings"
+)
+
+// NoQuietPeriod, as [Config.QuietPeriod], closes admission the moment that no work is left.
+const NoQuietPeriod time.Duration = 1
+
+// Config holds a runtime's settings. The zero value is the defaults.
+type Config struct {
+	// StartTimeout bounds the whole of start-up. Default 30 s.
+	StartTimeout time.Duration
+	// StopTimeout bounds a graceful stop from the moment it begins. The last call comes at half
+	// of it, and force at its end. Default 25 s.
+	StopTimeout time.Duration
+	// QuietPeriod is how long a stop must see no work before it closes admission. Default 100 ms.
+	QuietPeriod time.Duration
+	// ListenerDelay keeps listeners open after readiness has turned false, so that a load
+	// balancer can notice. It must be under half of StopTimeout. Default none.
+	ListenerDelay time.Duration
+	// ForceTimeout bounds the clean-up after a force. Default 2 s.
+	ForceTimeout time.Duration
+	// Logger gets all logs. Default [slog.Default].
+	Logger *slog.Logger
+	// Observer is told of every [Event], in order, on a goroutine of its own. Nothing waits for
+	// it, so its last calls may come just after Stop has returned. If it falls 4,096 events
+	// behind, it misses further ones but for changes of phase.
+	Observer func(Event)
+	// System is the Proto.Actor system to live in. It is never shut down. Default: a private one.
+	System *actor.ActorSystem
+}
+
+func (c Config) resolve() (Config, error) {
+	var check settings.Check
+	settings.Default(&check, "StartTimeout", &c.StartTimeout, 30*time.Second)
+	settings.Default(&check, "StopTimeout", &c.StopTimeout, 25*time.Second)
+	settings.Default(&check, "QuietPeriod", &c.QuietPeriod, 100*time.Millisecond)
+	settings.Default(&check, "ListenerDelay", &c.ListenerDelay, 0)
+	settings.Default(&check, "ForceTimeout", &c.ForceTimeout, 2*time.Second)
+	check.Require(c.QuietPeriod < c.StopTimeout-c.ListenerDelay,
+		"QuietPeriod is %v: with ListenerDelay (%v) it must be shorter than StopTimeout (%v)", c.QuietPeriod, c.ListenerDelay, c.StopTimeout)
+	check.Require(c.ListenerDelay == 0 || c.ListenerDelay < c.StopTimeout/2,
+		"ListenerDelay is %v: it must be under half of StopTimeout (%v)", c.ListenerDelay, c.StopTimeout)
+	if c.Logger == nil {
+		c.Logger = slog.Default()
+	}
+	return c, check.Err()
+}
