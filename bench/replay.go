@@ -1,0 +1,8 @@
+package bench
+
+import (
+	"context"
+	"errors"
+)
+
+func (p *plan) survey(context.Context) error { return errors.ErrUnsupported }
