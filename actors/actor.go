@@ -41,8 +41,9 @@ type Passivator interface {
 // Batcher is an actor that takes all its waiting messages at once, up to 256, in place of Receive.
 type Batcher[M, R any] interface {
 	// ReceiveBatch sets the results of the first calls, at least one, and returns how many. The
-	// rest are offered again. So is every call after a failed one that has no caller, unless it
-	// has a caller itself: those must not have taken effect. The slice is reused.
+	// rest are offered again. Once a call that is not Asked has failed, the later ones that are not
+	// Asked are offered again too, so they must not take effect. A panic fails every Asked call,
+	// and the others are offered again, the first alone. The slice is reused.
 	ReceiveBatch(ctx context.Context, calls []Call[M, R]) (handled int)
 }
 

@@ -15,7 +15,7 @@ func (w *worker[M, R]) handleBatch(c *cell[M, R], batcher Batcher[M, R], mail []
 	if err := w.gather(c, mail); err != nil || len(w.calls) == 0 {
 		return err
 	}
-	handled := w.receiveBatch(c, batcher)
+	handled, broken := w.receiveBatch(c, batcher)
 
 	var failure error
 	for i := range w.calls {
@@ -27,7 +27,9 @@ func (w *worker[M, R]) handleBatch(c *cell[M, R], batcher Batcher[M, R], mail []
 		case final(call.Err):
 			w.kind.breaker.succeed()
 		case call.Asked:
-			w.failAsk(c, call.Err)
+			if c.actor != nil { // once for the batch
+				w.restartIfPanicked(c, call.Err)
+			}
 		default:
 			failure = call.Err
 			w.consumeUpTo(mail, w.places[i])
@@ -38,7 +40,17 @@ func (w *worker[M, R]) handleBatch(c *cell[M, R], batcher Batcher[M, R], mail []
 			w.consumeUpTo(mail, w.places[i]+1)
 		}
 	}
-	return failure
+	if failure == nil || !broken || len(w.calls) == 1 {
+		return failure
+	}
+	// Any of the calls may have broken the batch. The head is blamed only if it fails alone, which
+	// is how it runs after a setback.
+	if c.actor != nil {
+		w.restartIfPanicked(c, failure)
+	}
+	mail[w.consumed].ticket.requeue()
+	w.setback = &setback{err: failure}
+	return nil
 }
 
 // gather opens the turn's messages as calls. It stops before one that fails to open, and returns
@@ -55,17 +67,22 @@ func (w *worker[M, R]) gather(c *cell[M, R], mail []envelope[M, R]) error {
 			if len(w.calls) == 0 {
 				w.consume(e, false)
 			}
-		case len(w.calls) == 0:
-			return err
-		default:
+		case len(w.calls) > 0:
 			e.ticket.requeue()
 			return nil
+		case final(err):
+			var none R
+			e.ticket.finish(none, err)
+			w.consume(e, true)
+		default:
+			return err
 		}
 	}
 	return nil
 }
 
-func (w *worker[M, R]) receiveBatch(c *cell[M, R], batcher Batcher[M, R]) (handled int) {
+// receiveBatch makes the call. If the call as a whole is broken, every message has its error.
+func (w *worker[M, R]) receiveBatch(c *cell[M, R], batcher Batcher[M, R]) (handled int, broken bool) {
 	err := w.kind.bounded(&c.self, func(ctx context.Context) error {
 		if handled = batcher.ReceiveBatch(ctx, w.calls); handled < 1 || handled > len(w.calls) {
 			return fmt.Errorf("ReceiveBatch returned %d for %d calls", handled, len(w.calls))
@@ -73,12 +90,12 @@ func (w *worker[M, R]) receiveBatch(c *cell[M, R], batcher Batcher[M, R]) (handl
 		return nil
 	})
 	if err == nil {
-		return handled
+		return handled, false
 	}
 	for i := range w.calls {
 		w.calls[i].Err = err
 	}
-	return len(w.calls)
+	return len(w.calls), true
 }
 
 // consumeUpTo consumes messages that have all ended, in a batch or before it.

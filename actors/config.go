@@ -21,7 +21,7 @@ type Config struct {
 	// Default 16,384.
 	Concurrency int
 	// MaxResident bounds the idle actors kept in memory. Past it the least recently used are
-	// passivated. Default 250,000.
+	// passivated; uses within a second of each other may count as equally recent. Default 250,000.
 	MaxResident int
 	// IdleTimeout is how long an actor is kept with no messages. Default 5 min.
 	IdleTimeout time.Duration
@@ -37,10 +37,11 @@ type Config struct {
 	DeadLetters DeadLetterSink
 }
 
-func (c Config) resolve(name string) (Config, error) {
+func (c Config) resolve(name string, canSpawn bool) (Config, error) {
 	var check settings.Check
 	var err error
 	check.Require(name != "", "the name is empty")
+	check.Require(canSpawn, "the function that makes an actor is nil")
 	settings.Default(&check, "Config.KeyCapacity", &c.KeyCapacity, 1024)
 	settings.Default(&check, "Config.Capacity", &c.Capacity, 1<<17)
 	settings.Default(&check, "Config.Reserve", &c.Reserve, 1<<14)

@@ -3,6 +3,8 @@ package actors
 import (
 	"errors"
 	"fmt"
+
+	"github.com/lull-go/lull/supervisor/policy"
 )
 
 // MaxKeyLength is the length of the longest key, in bytes.
@@ -41,6 +43,36 @@ func (rejection) Is(target error) bool { return target == ErrRejected }
 
 // final reports whether a handler's result ends its message.
 func final(err error) bool { return err == nil || errors.Is(err, ErrRejected) }
+
+// relay returns a handler's error as its caller should see it, without two marks that would be
+// false there. [ErrNotHandled] is about an Ask that the handler made, and this message did run. A
+// panic must not restart a calling handler that returns it in turn.
+func relay(err error, toHandler bool) error {
+	if err == nil {
+		return nil
+	}
+	_, panicked := errors.AsType[*policy.PanicError](err)
+	if hidePanic := panicked && toHandler; hidePanic || errors.Is(err, ErrNotHandled) {
+		return &relayedError{err, hidePanic}
+	}
+	return err
+}
+
+type relayedError struct {
+	error
+	hidePanic bool
+}
+
+func (r *relayedError) Is(target error) bool {
+	return target != ErrNotHandled && errors.Is(r.error, target)
+}
+
+func (r *relayedError) As(target any) bool {
+	if _, wantsPanic := target.(**policy.PanicError); wantsPanic && r.hidePanic {
+		return false
+	}
+	return errors.As(r.error, target)
+}
 
 // CheckKey returns [ErrBadKey] unless key is one.
 func CheckKey(key string) error {

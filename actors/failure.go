@@ -61,18 +61,29 @@ func (w *worker[M, R]) fail(c *cell[M, R], e *envelope[M, R], err error, past tr
 		w.setback = &setback{err: errForced}
 		return
 	}
-	if e.ticket != nil {
-		e.ticket.begin() // if it was the activation that failed
+	if e.ticket != nil && e.ticket.state.Load() == queued {
+		// It was the activation that failed. That is an attempt too, unless the message declines it.
+		if _, _, declined := open(c, e); errors.Is(declined, ErrWithdrawn) {
+			w.restartIfPanicked(c, err)
+			w.consume(e, false)
+			return
+		}
 	}
 	if e.asked() {
-		w.failAsk(c, err)
+		w.restartIfPanicked(c, err)
 		e.ticket.finish(none, err)
 		w.consume(e, true)
 		return
 	}
 
-	cut := k.gate.Stopping() && errors.Is(err, supervisor.ErrStopping) // the stop refused it a send
-	history, d := w.decide(c, err, past.history, past.last || cut)
+	if k.gate.Stopping() && errors.Is(err, supervisor.ErrStopping) {
+		// The stop refused it a send. The message is not at fault, so no rule may dispose of it.
+		e.ticket.requeue()
+		w.setback = &setback{history: past.history, err: err, giveUp: true}
+		return
+	}
+
+	history, d := w.decide(c, err, past.history, past.last)
 	if d.Directive == policy.DeadLetter {
 		if failed := w.bury(c, e, err, history); failed != nil {
 			err = fmt.Errorf("%w (and its dead letter was not stored: %w)", err, failed)
@@ -92,7 +103,7 @@ func (w *worker[M, R]) fail(c *cell[M, R], e *envelope[M, R], err error, past tr
 	w.setback = &setback{
 		history: history, err: err, delay: d.Delay,
 		endless: !d.Counted || d.Directive == policy.Park,
-		giveUp:  past.last || cut || d.Directive == policy.Escalate,
+		giveUp:  past.last || d.Directive == policy.Escalate,
 	}
 }
 
@@ -121,9 +132,9 @@ func (w *worker[M, R]) decide(c *cell[M, R], err error, past policy.History, exc
 	return history, d
 }
 
-// failAsk deals with a failure that goes to a caller, where only a panic needs more.
-func (w *worker[M, R]) failAsk(c *cell[M, R], err error) {
-	if c.actor != nil && w.kind.logPanic(c.key, err) {
+// restartIfPanicked deals with a failure that is not for the policy, such as one that goes to a caller.
+func (w *worker[M, R]) restartIfPanicked(c *cell[M, R], err error) {
+	if w.kind.logPanic(c.key, err) {
 		c.actor = nil
 		restart := policy.Decision{Directive: policy.Restart, Fresh: true}
 		w.kind.publish(supervisor.Event{Type: supervisor.Decided, Key: c.key, Err: err, Decision: restart})

@@ -32,6 +32,7 @@ func (k *Kind[M, R]) keepHouse() {
 
 func (k *Kind[M, R]) makeRound(now time.Time) {
 	k.dispatcher.Trim()
+	k.residents.clock.Add(1) // so that recency is known among keys that all stay resident
 	k.residents.sweep.Lock()
 	k.evictExcess() // keys that were busy at the last arrival may be idle now
 	k.residents.sweep.Unlock()
@@ -43,7 +44,7 @@ func (k *Kind[M, R]) makeRound(now time.Time) {
 		}
 		s.used = false
 		for _, w := range s.workers {
-			if begun := w.begun.Load(); begun != w.seen.begun || w.seen.since.IsZero() {
+			if begun := w.begun.Load(); begun != w.seen.begun || begun == w.before {
 				w.seen = sighting{begun: begun, since: now}
 			} else if running := now.Sub(w.seen.since); running >= k.cfg.SlowAfter && !w.seen.reported {
 				w.seen.reported = true

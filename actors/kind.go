@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"errors"
 	"hash/maphash"
 	"log/slog"
 	"sync"
@@ -50,10 +49,7 @@ type base struct {
 // New registers a kind with the root. Spawn makes a key's actor on its first message, and again
 // after a passivation or a panic. Mistakes in cfg come back from the root's Start.
 func New[M, R any, A Actor[M, R]](root *supervisor.Root, name string, spawn func(key string) A, cfg Config) *Kind[M, R] {
-	cfg, invalid := cfg.resolve(name)
-	if spawn == nil {
-		invalid = errors.New("the function that makes an actor is nil")
-	}
+	cfg, invalid := cfg.resolve(name, spawn != nil)
 	k := &Kind[M, R]{
 		base:   base{name: name, cfg: cfg, root: root, gate: host.Gate(root), logger: root.Logger().With("kind", name)},
 		spawn:  func(key string) Actor[M, R] { return spawn(key) },

@@ -8,8 +8,8 @@ import (
 // Parcel is a record from a source, travelling with its acknowledgement. Package intake makes
 // them; a service has no need to. Its methods must not block.
 type Parcel[M any] interface {
-	// Open begins an attempt and decodes the message. [ErrWithdrawn] hands the parcel back, and
-	// any other error is a failure of the attempt.
+	// Open begins an attempt and decodes the message. [ErrWithdrawn] hands the parcel back, a
+	// rejection acknowledges it, and any other error is a failure of the attempt.
 	Open() (M, error)
 	// Close ends an attempt, or the parcel. After a force it may overlap Open or the handler.
 	Close(Fate)

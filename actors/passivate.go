@@ -13,7 +13,7 @@ import (
 // residents keeps count of a kind's cells.
 //
 // Recency is read off a logical clock, which advances when a key arrives and when the janitor
-// looks for idle ones. So a send keeps no list in order: a cell notes the clock as it falls idle.
+// comes by. So a send keeps no list in order: a cell notes the clock as it falls idle.
 type residents struct {
 	_       [64]byte
 	clock   atomic.Int64

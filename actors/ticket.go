@@ -73,7 +73,7 @@ func (t *ticket[M, R]) finish(reply R, err error) {
 	switch {
 	case t == nil || !t.state.CompareAndSwap(begun, finished):
 	case t.caller != nil:
-		t.caller.answer(reply, err)
+		t.caller.answer(reply, relay(err, t.parent != nil))
 	case t.parcel != nil:
 		t.parcel.Close(Acknowledged)
 	}
