@@ -93,9 +93,9 @@ func (s *shard[M, R]) discard(ends *admission.Ends, tickets []*ticket[M, R]) []*
 		} else if c.mail.Len() > 0 {
 			s.kind.abandon(c.key, fmt.Sprintf("%d messages not handled", c.mail.Len()))
 		}
-		if c.state != running {
-			if _, unsaved := c.actor.(Passivator); unsaved {
-				ends.Lost++
+		if c.unsaved() {
+			ends.Lost++
+			if c.state != running {
 				s.kind.abandon(c.key, "not passivated")
 			}
 		}
@@ -109,6 +109,16 @@ func (s *shard[M, R]) discard(ends *admission.Ends, tickets []*ticket[M, R]) []*
 	}
 	s.tally.Release(s.tally.Held(), admission.Ends{})
 	return tickets
+}
+
+// unsaved reports whether a cell is known to have state that Passivate has not saved. A running
+// cell's actor is its worker's, and cannot be looked at.
+func (c *cell[M, R]) unsaved() bool {
+	if c.state == running {
+		return c.leaving
+	}
+	_, hooked := c.actor.(Passivator)
+	return hooked
 }
 
 func (s *shard[M, R]) close() {
