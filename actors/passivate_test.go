@@ -112,7 +112,7 @@ func TestAnActorThatCannotBeSavedStaysAndIsALossAtTheStop(t *testing.T) {
 	})
 }
 
-// Each send is due at the same instant as the janitor's look, so the two truly race.
+// The shorter pause ends at the very instant that the key is due for passivation, so the two race.
 func TestSendsThatRacePassivationRunOnceAndInOrder(t *testing.T) {
 	bubble(t, func(r *rig) {
 		const sends, idle = 10_000, 200 * time.Microsecond
@@ -121,13 +121,13 @@ func TestSendsThatRacePassivationRunOnceAndInOrder(t *testing.T) {
 		k := h.run(r, actors.Config{IdleTimeout: idle})
 		for n := range sends {
 			if r.tell(k, "a", n); n%50 == 0 {
-				time.Sleep(idle + idle/4)
+				time.Sleep([]time.Duration{idle + idle/4, 2 * idle}[n/50%2])
 			}
 		}
 		r.stop()
 		assert.Equal(r, upTo(sends), seen)
 		steps := h.steps.all()
-		assert.Greater(r, len(steps), 2, "the key was passivated along the way")
+		assert.Greater(r, len(steps), 200, "the key was passivated along the way")
 		assert.Equal(r, slices.Repeat([]string{"+a", "-a"}, len(steps)/2), steps, "it never has two actors")
 	})
 }

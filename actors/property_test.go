@@ -132,7 +132,7 @@ func play(r *rig, cfg actors.Config, batches bool, scripts []script) error {
 		handled := slices.Contains(l[s.Key].handled, n)
 		switch {
 		case s.Route == "ask" && (handled != (s.Failures == 0) || handled != (answers[n] == nil)):
-			return fmt.Errorf("ask %d: handled is %v, and the answer %v", n, handled, answers[n])
+			return fmt.Errorf("ask %d: handled is %v, and failed is %v", n, handled, answers[n] != nil)
 		case handled && givenUp[s.Key]:
 			return fmt.Errorf("message %d overtook one that was given up", n)
 		case handled:

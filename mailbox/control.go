@@ -87,12 +87,12 @@ func (c *Control[S]) run() {
 			continue
 		}
 		switch m := message.(type) {
-		case S:
-			c.deliver(m)
 		case *actor.SuspendMailbox:
 			c.suspended = true
 		case *actor.ResumeMailbox:
 			c.suspended = false
+		case S:
+			c.deliver(m)
 		default:
 			c.invoker.InvokeSystemMessage(m)
 		}

@@ -180,7 +180,7 @@ func (p Policy) tooIntense(h *History, now time.Time) bool {
 	if p.Intensity.Within == 0 {
 		return false
 	}
-	recent := slices.DeleteFunc(slices.Clone(h.restarts), func(t time.Time) bool { return now.Sub(t) >= p.Intensity.Within })
-	h.restarts = append(recent, now)
+	h.restarts = slices.DeleteFunc(slices.Clone(h.restarts), func(t time.Time) bool { return now.Sub(t) >= p.Intensity.Within })
+	h.restarts = append(h.restarts, now)
 	return len(h.restarts) > p.Intensity.Restarts
 }
