@@ -184,3 +184,15 @@ func TestOnlyAHandlerThatRunsUnusuallyLongIsReported(t *testing.T) {
 		assert.Contains(r, r.log(), "key=slow")
 	})
 }
+
+func TestBackPressureOnAHandlerUsesNoAttempt(t *testing.T) {
+	bubble(t, func(r *rig) {
+		slow := r.add("slow", actors.Config{KeyCapacity: 1, Reserve: 1}, func(context.Context, int) error { time.Sleep(time.Minute); return nil })
+		k := r.run(actors.Config{DeadLetters: &r.letters}, func(ctx context.Context, n int) error { return slow.Tell(ctx, "a", n) })
+		r.tell(k, "a", upTo(3)...)
+		pass(5 * time.Minute)
+		assert.Greater(r, len(r.published(supervisor.Decided)), 5)
+		assert.Empty(r, r.letters.all())
+		r.stop()
+	})
+}

@@ -214,3 +214,29 @@ func TestMistakesComeBackTogetherFromStart(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryWaitingSenderLearnsThatAdmissionHasClosed(t *testing.T) {
+	for _, cfg := range []actors.Config{{KeyCapacity: 1}, {Capacity: 1}} {
+		for _, forced := range []bool{false, true} {
+			bubble(t, func(r *rig) {
+				k := r.run(cfg, func(context.Context, int) error { time.Sleep(time.Second); return nil })
+				_, release, err := r.root.Lease(background) // keeps the kind from stopping
+				require.NoError(r, err)
+				defer release()
+				r.tell(k, "a", 0)
+				var sends []<-chan error
+				for range 4 {
+					sends = append(sends, begin(func() error { return k.Tell(background, "a", 1) }))
+				}
+				if r.root.Fail(errBroken); forced {
+					_, _ = r.root.Force()
+				}
+				pass(time.Second)
+				for _, send := range sends {
+					require.Len(r, send, 1)
+					assert.ErrorIs(r, <-send, supervisor.ErrStopping)
+				}
+			})
+		}
+	}
+}

@@ -220,3 +220,17 @@ func TestAHungPassivationIsALossAtTheDeadline(t *testing.T) {
 		assert.Equal(r, []string{"test/a"}, unfinishedKeys(report))
 	})
 }
+
+func TestRetriesAfterTheLastCallCannotTurnAStopIntoAForce(t *testing.T) {
+	bubble(t, func(r *rig) {
+		k := r.run(actors.Config{}, func(_ context.Context, seconds int) error {
+			if time.Sleep(time.Duration(seconds) * time.Second); seconds > 0 {
+				return nil
+			}
+			return errBroken
+		})
+		r.tell(k, "a", 20)
+		r.deliver(k, "a", &parcel{})
+		assert.Equal(r, [3]int{1, 1, 0}, counts(r.stop()))
+	})
+}
