@@ -24,52 +24,69 @@ func (d Dispatch) On(engines ...Engine) Workload {
 		w.Engines = append(w.Engines, e.Name)
 	}
 	w.Prepare = func(ctx context.Context) (Trial, error) {
-		p, err := newPlan(ctx, d.Load)
+		p, err := newPlan(d.Load)
 		if err != nil {
 			return Trial{}, err
 		}
-		floor, err := p.plainLoop(ctx)
-		return Trial{
-			Settings: p.load.describe(),
-			Floor:    floor,
-			Ceiling:  floor / p.hottest,
-			Run: func(ctx context.Context, engine string) (Sample, error) {
-				e := engines[slices.Index(w.Engines, engine)]
-				if p.load.SLO > 0 {
-					return p.searchRate(ctx, e)
-				}
-				return p.run(ctx, e, p.rate)
-			},
-		}, err
+		trial := Trial{Close: func() error { return p.close() }, Run: func(ctx context.Context, engine string) (Sample, error) {
+			e := engines[slices.Index(w.Engines, engine)]
+			if p.load.SLO > 0 {
+				return p.searchRate(ctx, e)
+			}
+			return p.run(ctx, e, p.rate)
+		}}
+		demands, err := p.script(ctx)
+		if err == nil {
+			trial.Floor, trial.Ceiling, err = p.bounds(demands)
+		}
+		if err != nil {
+			return Trial{}, errors.Join(err, p.close())
+		}
+		trial.Settings = p.settings
+		return trial, nil
 	}
 	return w
 }
 
 // plan is a load made ready to run.
 type plan struct {
-	load Load
-	keys int
+	load     Load
+	settings string
+	keys     int
 	// warmUp makes every key resident. It is nil if the timed messages are to do that.
 	warmUp, timed script
+	close         func() error
 	// messages is how many are timed, or 0 to fill the load's duration.
 	messages int
 	rate     float64
-	// recorded is set if messages bring their own times, whose mean rate is natural.
-	recorded bool
-	natural  float64
-	// hottest is one key's largest share of handler time, and longest the longest handler.
-	hottest float64
-	longest time.Duration
+	// recordedRate is the mean rate of messages that bring their own times, or else 0.
+	recordedRate float64
+	// costs is drawn from the load's. No handler takes more than longest.
+	costs             []time.Duration
+	meanCost, longest time.Duration
 }
 
-func newPlan(ctx context.Context, l Load) (*plan, error) {
+func newPlan(l Load) (*plan, error) {
 	l, err := l.resolve()
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{load: l, keys: l.Keys, messages: l.Messages, rate: l.Rate, longest: max(l.SlowCost, slices.Max(drawCosts(l.Cost)))}
+	p := &plan{load: l, settings: l.describe(), keys: l.Keys, messages: l.Messages, rate: l.Rate, close: func() error { return nil }}
+	rng := seeded()
+	for range 1 << costBits {
+		cost := l.Cost.Draw(rng)
+		p.costs, p.meanCost = append(p.costs, cost), p.meanCost+cost
+	}
+	p.meanCost >>= costBits
+	p.longest = max(l.SlowCost, slices.Max(p.costs))
+	return p, nil
+}
+
+// script makes the traffic, and returns what it asks of each key.
+func (p *plan) script(ctx context.Context) ([]demand, error) {
+	l := p.load
 	if l.Trace.Path != "" {
-		return p, p.survey(ctx)
+		return p.record(ctx)
 	}
 	var timed tapes
 	if l.Cold {
@@ -77,8 +94,19 @@ func newPlan(ctx context.Context, l Load) (*plan, error) {
 	} else if timed = drawKeys(l); !l.Skew.Churns() {
 		p.warmUp = eachKeyOnce(l)
 	}
-	p.timed, p.hottest = timed, timed.hottestShare(l)
-	return p, nil
+	p.timed = timed
+
+	demands := make([]demand, l.Keys)
+	for _, t := range timed {
+		for _, key := range t.keys {
+			cost := p.meanCost
+			if int(key) < l.SlowKeys {
+				cost = l.SlowCost
+			}
+			demands[key].add(cost)
+		}
+	}
+	return demands, nil
 }
 
 // run measures a fresh dispatcher once.
@@ -92,13 +120,15 @@ func (p *plan) run(ctx context.Context, e Engine, rate float64) (sample Sample, 
 		return Sample{}, err
 	}
 	defer func() {
-		err = errors.Join(err, r.dispatcher.Close())
+		if !errors.Is(err, errStuck) { // Close may not overlap a Send
+			err = errors.Join(err, r.dispatcher.Close())
+		}
 		sample.Faults = Faults{Misordered: r.ledger.misordered.Load(), Overlapped: r.ledger.overlapped.Load(), Lost: r.lost}
 	}()
 
 	var resident float64
 	if p.warmUp != nil {
-		if sample, err = r.round(ctx, p.warmUp, p.keys, 0); err != nil || r.lost > 0 {
+		if sample, err = r.round(unprofiled(ctx), p.warmUp, p.keys, 0); err != nil || r.lost > 0 {
 			return sample, err
 		}
 		resident = r.residentBytes()
@@ -122,7 +152,7 @@ func (r *rig) timedRound(ctx context.Context, rate float64) (Sample, error) {
 		n = fill(rate)
 	}
 	for trial := len(r.senders); n == 0; {
-		sample, err := r.round(ctx, r.timed, trial, 0)
+		sample, err := r.round(unprofiled(ctx), r.timed, trial, 0)
 		if err != nil || r.lost > 0 {
 			return sample, err
 		}
@@ -136,34 +166,4 @@ func (r *rig) timedRound(ctx context.Context, rate float64) (Sample, error) {
 		}
 	}
 	return r.round(ctx, r.timed, n, rate)
-}
-
-// plainLoop returns the rate at which one goroutine can call the handler, with no dispatcher.
-func (p *plan) plainLoop(ctx context.Context) (float64, error) {
-	r := newRig(p)
-	s, next := r.senders[0], p.timed.feeds(maxMessages, r.ledger.want)[0]
-	n := 0
-	began := time.Now()
-	// Chunks start small, so that slow handlers do not overrun the time by much.
-	for ctx.Err() == nil && time.Since(began) < p.load.Duration/4 && n < 1<<22 {
-		chunk, err := next(s.chunk[:min(len(s.chunk), 1+n/4)])
-		if err == nil {
-			err = s.number(chunk)
-		}
-		if err != nil {
-			return 0, err
-		}
-		if len(chunk) == 0 {
-			break
-		}
-		for i := range chunk {
-			m := &chunk[i].Message
-			if p.load.Payload > 0 {
-				s.prepare(s.noteOf(m), false)
-			}
-			r.ledger.handle(*m)
-		}
-		n += len(chunk)
-	}
-	return float64(n) / max(time.Since(began), 1).Seconds(), ctx.Err()
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 
 // Latencies is an HDR histogram that many goroutines can record into. It holds times of up to a day,
 // to within 1%.
-type latencies struct {
+type Latencies struct {
 	stripes [16]struct {
 		sync.Mutex
 		*hdrhistogram.Histogram
@@ -21,23 +22,25 @@ const longestLatency = 24 * time.Hour
 
 func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(longestLatency), 2) }
 
-func newLatencies() *latencies {
-	l := new(latencies)
+// NewLatencies returns an empty histogram.
+func NewLatencies() *Latencies {
+	l := new(Latencies)
 	for i := range l.stripes {
 		l.stripes[i].Histogram = newHistogram()
 	}
 	return l
 }
 
-func (l *latencies) record(stripe uint32, d time.Duration) {
-	s := &l.stripes[stripe%uint32(len(l.stripes))]
+// Record adds one time.
+func (l *Latencies) Record(d time.Duration) {
+	s := &l.stripes[rand.N(len(l.stripes))]
 	s.Lock()
 	_ = s.RecordValue(int64(min(max(d, 0), longestLatency))) // it fails only out of range
 	s.Unlock()
 }
 
-// drain adds the percentiles to figures, and forgets what was recorded.
-func (l *latencies) drain(figures Figures) {
+// Drain adds the percentiles to figures, and forgets what was recorded.
+func (l *Latencies) Drain(figures Figures) {
 	all := newHistogram()
 	for i := range l.stripes {
 		s := &l.stripes[i]

@@ -31,7 +31,7 @@ type ledger struct {
 	aborted atomic.Bool
 
 	began     time.Time
-	latencies *latencies
+	latencies *Latencies
 
 	misordered, overlapped atomic.Int64
 }
@@ -39,19 +39,20 @@ type ledger struct {
 // costBits sizes the table of drawn costs, which spares handlers a random number generator.
 const costBits = 12
 
-func newLedger(l Load, keys int) *ledger {
+func newLedger(p *plan) *ledger {
+	l, keys := p.load, p.keys
 	g := &ledger{
 		shift:     uint(bits.Len(uint(l.Senders))),
 		senders:   1<<bits.Len(uint(l.Senders-1)) - 1,
 		want:      make([]uint32, keys),
 		works:     l.Cost != Cost{} || l.SlowKeys > 0,
 		spin:      l.Spin,
-		costs:     drawCosts(l.Cost),
+		costs:     p.costs,
 		slowKeys:  uint32(l.SlowKeys),
 		slowCost:  l.SlowCost,
 		asked:     l.Ask,
 		reached:   make(chan struct{}, 1),
-		latencies: newLatencies(),
+		latencies: NewLatencies(),
 	}
 	// A few keys get a cache line each, so that none is shared. Many are packed, to stay in cache.
 	if keys <= 1<<14 {
@@ -60,15 +61,6 @@ func newLedger(l Load, keys int) *ledger {
 	g.cells = make([]uint32, keys<<g.shift)
 	clear(g.cells) // takes the page faults now
 	return g
-}
-
-func drawCosts(cost Cost) []time.Duration {
-	rng := seeded()
-	costs := make([]time.Duration, 1<<costBits)
-	for i := range costs {
-		costs[i] = cost.Draw(rng)
-	}
-	return costs
 }
 
 // seeded makes every engine, and every run, see the same traffic.
@@ -132,7 +124,7 @@ func (g *ledger) work(m Message) {
 
 func (g *ledger) endTiming(m Message) {
 	if m.note != nil && m.note.timed && m.key >= g.slowKeys {
-		g.latencies.record(m.key, time.Since(g.began)-m.note.due)
+		g.latencies.Record(time.Since(g.began) - m.note.due)
 	}
 }
 

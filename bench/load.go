@@ -11,16 +11,19 @@ import (
 	"github.com/lull-go/lull/internal/traffic"
 )
 
-// Skew says how messages spread over keys: "uniform", "zipf" or "zipf:1.3" (the exponent), "hot" or
+// Skew says how messages spread over keys. Its UnmarshalText reads "uniform", "zipf" or "zipf:1.3" (the exponent), "hot" or
 // "hot:0.9" (one key's share), or "churn".
 type Skew = traffic.Skew
 
-// Cost is a distribution of handler times: "1ms", "exp:1ms", "uniform:1ms:5ms" or
+// Cost is a distribution of handler times. Its UnmarshalText reads "1ms", "exp:1ms", "uniform:1ms:5ms" or
 // "lognormal:1ms:20ms" (the median and the 99th percentile).
 type Cost = traffic.Cost
 
-// Trace names a file of recorded traffic, and its columns.
+// Trace is the Path of a CSV or JSON Lines file of recorded traffic, and its Columns.
 type Trace = traffic.File
+
+// Columns names a trace's Key, Time and Service columns, the last two with any unit, as in "took:ms".
+type Columns = traffic.Columns
 
 // Load describes the traffic of a dispatch workload. The zero value is the defaults.
 type Load struct {
@@ -91,6 +94,7 @@ func (l Load) resolve() (Load, error) {
 		check.Require(l.Speed == 0 || l.Rate == 0, "speed and rate both set the pace: give one")
 		l.Senders = 1
 	}
+	check.Require(traced || l.Trace == Trace{}, "columns are a trace's: give one")
 	check.Require(traced || l.Speed == 0, "speed scales a trace: give one, or use rate")
 	check.Require(!l.Ask || (l.Rate == 0 && l.SLO == 0 && l.Batch <= 1), "a sender that asks waits for each reply: leave out rate, SLO and batch")
 	check.Require(l.SLO == 0 || (l.Rate == 0 && l.Speed == 0), "an SLO looks for the rate: leave out rate and speed")
@@ -144,7 +148,7 @@ func (l Load) describe() string {
 	add(l.SlowKeys > 0, "slow-keys=%d slow-cost=%v", l.SlowKeys, l.SlowCost)
 	add(l.Batch > 1, "batch=%d", l.Batch)
 	add(l.Ask, "ask")
-	add(l.Rate > 0, "rate=%.0f", l.Rate)
+	add(l.Rate > 0, "rate=%s", strconv.FormatFloat(l.Rate, 'f', -1, 64))
 	add(l.Speed > 0, "speed=%g", l.Speed)
 	add(l.SLO > 0, "slo=%v", l.SLO)
 	add(l.Messages == 0 && !l.Cold && !traced, "duration=%v", l.Duration)

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"time"
@@ -8,8 +9,13 @@ import (
 
 // Measure times work, which returns how many operations it did, and counts the whole process's
 // allocations meanwhile. The sample holds [OpsPerSec] and [AllocsPerOp], even after an error.
-func Measure(ctx context.Context, work func() (ops int, err error)) (Sample, error) {
-	_ = ctx
+// Only what is measured shows in [Options.CPUProfile].
+func Measure(ctx context.Context, work func() (ops int, err error)) (sample Sample, err error) {
+	profileErr := profiled(ctx, func() { sample, err = measure(work) })
+	return sample, cmp.Or(err, profileErr)
+}
+
+func measure(work func() (ops int, err error)) (Sample, error) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	began := time.Now()

@@ -56,7 +56,8 @@ func (r Row) Spread(m Metric) float64 {
 // Faults returns the sum over the runs.
 func (r Row) Faults() (sum Faults) {
 	for _, s := range r.Samples {
-		sum = Faults{sum.Misordered + s.Misordered, sum.Overlapped + s.Overlapped, sum.Lost + s.Lost}
+		f := s.Faults
+		sum = Faults{sum.Misordered + f.Misordered, sum.Overlapped + f.Overlapped, sum.Lost + f.Lost}
 	}
 	return sum
 }

@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // patience is how long an engine may handle nothing, beyond the longest handler, before what it
 // still holds counts as lost.
 const patience = 5 * time.Second
 
-var errStalled = errors.New("the engine has stopped handling messages")
+var (
+	errStalled = errors.New("the engine has stopped handling messages")
+	errStuck   = errors.New("a send does not return")
+)
 
 // rig is one open dispatcher, with its senders and its handler.
 type rig struct {
@@ -27,7 +29,7 @@ type rig struct {
 }
 
 func newRig(p *plan) *rig {
-	r := &rig{plan: p, ledger: newLedger(p.load, p.keys)}
+	r := &rig{plan: p, ledger: newLedger(p)}
 	for i := range p.load.Senders {
 		r.senders = append(r.senders, &sender{rig: r, seq: uint32(i), chunk: make([]Keyed, max(chunkSize, p.load.Batch)), reply: make(chan struct{}, 1)})
 	}
@@ -80,7 +82,7 @@ func (r *rig) round(ctx context.Context, from script, n int, rate float64) (Samp
 	if err != nil {
 		return Sample{}, err
 	}
-	r.ledger.latencies.drain(sample.Figures)
+	r.ledger.latencies.Drain(sample.Figures)
 	if r.load.Payload > 0 {
 		sample.Figures[AllocsPerOp] = max(0, sample.Figures[AllocsPerOp]-1)
 	}
@@ -92,19 +94,17 @@ func (r *rig) play(ctx context.Context, feeds []feed, p pace) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r.ledger.began = time.Now()
-	var group errgroup.Group
+	var group sync.WaitGroup
 	for i, s := range r.senders {
-		group.Go(func() error {
-			err := s.play(feeds[i], p)
-			if err != nil {
+		group.Go(func() {
+			if err := s.play(feeds[i], p); err != nil {
 				cancel(err)
 			}
-			return err
 		})
 	}
 	sent := make(chan struct{})
 	go func() {
-		_ = group.Wait() // a sender's error is the context's cause
+		group.Wait()
 		close(sent)
 	}()
 	go r.watch(ctx, cancel, sent, p.gap > 0)
@@ -123,8 +123,8 @@ func (r *rig) play(ctx context.Context, feeds []feed, p pace) error {
 	select {
 	case <-sent:
 		return context.Cause(ctx)
-	case <-time.After(patience):
-		return fmt.Errorf("a send has not returned in %v: %s", patience, context.Cause(ctx).Error())
+	case <-time.After(patience + r.longest):
+		return errStuck
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -22,6 +23,8 @@ type Options struct {
 	Engines []string
 	// Runs is how many times each engine runs. Default [Workload.Runs].
 	Runs int
+	// CPUProfile gets a profile of the timed parts of all runs, tagged by "workload" and "engine".
+	CPUProfile io.Writer
 	// Progress is called before each run, with the number done and the number in all.
 	Progress func(done, total int, workload, engine string)
 }
@@ -30,28 +33,41 @@ type Options struct {
 type Report struct {
 	Machine Machine
 	Results []Result
+	// Skipped says which workloads could not run here, and why.
+	Skipped []string
 }
 
 // Run runs the workloads in turn. Within one, engines alternate and each run starts from a clean
 // heap. After an error the report holds the workloads that were finished.
-func Run(ctx context.Context, opts Options, workloads ...Workload) (Report, error) {
-	report := Report{Machine: thisMachine()}
+func Run(ctx context.Context, opts Options, workloads ...Workload) (report Report, err error) {
+	report.Machine = thisMachine()
 	workloads, total, err := opts.choose(workloads)
 	if err != nil {
 		return report, err
 	}
+	var profiler profiler
+	if opts.CPUProfile != nil {
+		ctx = context.WithValue(ctx, profilerKey{}, &profiler)
+		defer func() { err = errors.Join(err, profiler.write(opts.CPUProfile)) }()
+	}
 	done := 0
 	for _, w := range workloads {
 		result, err := w.run(ctx, func(engine string) {
+			profiler.labels = map[string][]string{"workload": {w.Name}, "engine": {engine}}
 			if opts.Progress != nil {
 				opts.Progress(done, total, w.Name, engine)
 			}
 			done++
 		})
-		if err != nil {
+		switch {
+		case errors.Is(err, ErrSkipped):
+			report.Skipped = append(report.Skipped, fmt.Sprintf("%s: %v", w.Name, err))
+			total -= w.Runs * len(w.Engines)
+		case err != nil:
 			return report, fmt.Errorf("%s: %w", w.Name, err)
+		default:
+			report.Results = append(report.Results, result)
 		}
-		report.Results = append(report.Results, result)
 	}
 	return report, nil
 }

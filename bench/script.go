@@ -2,9 +2,7 @@ package bench
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 )
 
 // script is the traffic that every engine of a workload gets.
@@ -83,31 +81,4 @@ func (t tape) feed(left int, want []uint32) feed {
 		at, left = next, left-len(chunk)
 		return chunk, nil
 	}
-}
-
-// hottestShare is the part of all handler time that goes to the key which takes the most.
-func (all tapes) hottestShare(l Load) float64 {
-	var mean time.Duration
-	for _, cost := range drawCosts(l.Cost) {
-		mean += cost >> costBits
-	}
-	times := make([]float64, l.Keys)
-	for _, t := range all {
-		for _, key := range t.keys {
-			if int(key) < l.SlowKeys {
-				times[key] += float64(l.SlowCost)
-			} else {
-				times[key] += float64(mean + 1)
-			}
-		}
-	}
-	return largestShare(times)
-}
-
-func largestShare(parts []float64) float64 {
-	total := 0.0
-	for _, part := range parts {
-		total += part
-	}
-	return slices.Max(parts) / total
 }

@@ -53,7 +53,12 @@ func (s *sender) play(next feed, p pace) error {
 			return err
 		}
 		s.annotate(chunk, p)
-		if err := s.send(chunk, p.gap > 0); err != nil {
+		if s.load.Ask {
+			err = s.ask(chunk)
+		} else {
+			err = s.send(chunk, p.gap > 0)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -80,8 +85,8 @@ func (s *sender) annotate(chunk []Keyed, p pace) {
 		// An arrival's place is counted in gaps. A trace with times has put its own in the note.
 		place := float64((s.sent+i)*len(s.senders) + int(m.seq&s.ledger.senders))
 		n := s.noteOf(m)
-		if s.recorded {
-			place = float64(n.due) * s.natural / float64(time.Second)
+		if s.recordedRate > 0 {
+			place = n.due.Seconds() * s.recordedRate
 		}
 		n.timed, n.due = true, time.Duration(place*p.gap)
 	}
@@ -110,42 +115,39 @@ func takeNote(block *[]note) *note {
 }
 
 func (s *sender) send(chunk []Keyed, paced bool) error {
+	to, batched := s.dispatcher, s.batcher != nil
 	for i := range chunk {
 		m := &chunk[i]
 		if n := m.Message.note; n != nil && !s.prepare(n, paced) {
 			return nil
 		}
-		var err error
-		switch {
-		case s.batcher != nil:
-			continue
-		case s.load.Ask:
-			if s.ledger.aborted.Load() {
-				return nil
+		if !batched {
+			if err := to.Send(m.Key, m.Message); err != nil {
+				return err
 			}
-			err = s.ask(m)
-		default:
-			err = s.dispatcher.Send(m.Key, m.Message)
 		}
-		if err != nil {
-			return err
-		}
-		s.sent++
-	}
-	if s.batcher == nil {
-		return nil
 	}
 	s.sent += len(chunk)
-	return s.batcher.SendAll(chunk)
+	if batched {
+		return s.batcher.SendAll(chunk)
+	}
+	return nil
 }
 
-func (s *sender) ask(m *Keyed) (err error) {
-	if s.asker != nil {
-		err = s.asker.Ask(m.Key, m.Message)
-	} else if err = s.dispatcher.Send(m.Key, m.Message); err == nil {
-		<-s.reply
+func (s *sender) ask(chunk []Keyed) (err error) {
+	for i := 0; i < len(chunk) && err == nil && !s.ledger.aborted.Load(); i++ {
+		m := &chunk[i]
+		if n := m.Message.note; n != nil {
+			s.prepare(n, false)
+		}
+		if s.asker != nil {
+			err = s.asker.Ask(m.Key, m.Message)
+		} else if err = s.dispatcher.Send(m.Key, m.Message); err == nil {
+			<-s.reply
+		}
+		s.sent++
+		s.ledger.endTiming(m.Message)
 	}
-	s.ledger.endTiming(m.Message)
 	return err
 }
 

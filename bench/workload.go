@@ -1,6 +1,14 @@
 package bench
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// ErrSkipped, wrapped in an error from [Workload.Prepare], says that the workload needs something
+// which is not here, such as a server. The others still run.
+var ErrSkipped = errors.New("skipped")
 
 // Workload is anything that compares engines: [Run] alternates them, and package report prints the
 // outcome. [Dispatch.On] makes one; a benchmark of another sort fills in its own.
@@ -31,7 +39,7 @@ type Trial struct {
 // Sample is the outcome of one run.
 type Sample struct {
 	Figures Figures
-	Faults
+	Faults  Faults
 	// Warning says why the figures need care.
 	Warning string
 }
@@ -43,6 +51,10 @@ type Faults struct {
 
 // Any reports whether there is a fault.
 func (f Faults) Any() bool { return f != Faults{} }
+
+func (f Faults) String() string {
+	return fmt.Sprintf("%d misordered, %d overlapped, %d lost", f.Misordered, f.Overlapped, f.Lost)
+}
 
 // Figures is what a run measured.
 type Figures map[Metric]float64

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,8 +27,8 @@ type shape struct {
 	Speed     *float64    `group:"Traffic" placeholder:"X" help:"Replay the trace X times as fast; inf for as fast as the engine takes it (1)."`
 
 	SLO      *time.Duration `group:"Traffic" placeholder:"TIME" help:"Find the highest rate that keeps p99 latency within TIME."`
-	Duration *time.Duration `group:"Traffic" placeholder:"TIME" help:"About how long to time each run (400ms; 1s with --rate or --slo)."`
-	Messages *int           `group:"Traffic" placeholder:"N" help:"Time N messages, or the first N of a trace."`
+	Duration *time.Duration `group:"Length" placeholder:"TIME" help:"About how long to time each run (400ms; 1s with --rate or --slo)."`
+	Messages *int           `group:"Length" placeholder:"N" help:"Time N messages, or the first N of a trace."`
 
 	Cost     *bench.Cost    `group:"Handler" placeholder:"COST" help:"Time per message: 1ms, exp:MEAN, uniform:LEAST:MOST or lognormal:MEDIAN:P99 (0s)."`
 	Spin     *bool          `group:"Handler" help:"Use the processor for that time, rather than sleep."`
@@ -43,8 +44,20 @@ type shape struct {
 	Buffer      *int `group:"Engines" placeholder:"N" help:"Capacity of each channel of the lanes and goroutine engines."`
 }
 
-// apply returns d with the flags that were given. Targets hold only for a workload as it is named,
-// however long it runs.
+// sets reports whether a flag of any of the groups was given.
+func (s shape) sets(groups ...string) bool {
+	for field, value := range reflect.ValueOf(s).Fields() {
+		if !value.IsNil() && slices.Contains(groups, field.Tag.Get("group")) {
+			return true
+		}
+	}
+	return false
+}
+
+// alters reports whether the flags change more of a workload than its length.
+func (s shape) alters() bool { return s.sets("Traffic", "Handler", "Engines") }
+
+// apply returns d with the flags that were given. Its targets do not survive an alteration.
 func (s shape) apply(d bench.Dispatch) bench.Dispatch {
 	if s.Duration != nil {
 		d.Load.Messages = 0
@@ -55,7 +68,7 @@ func (s shape) apply(d bench.Dispatch) bench.Dispatch {
 			load.FieldByName(field.Name).Set(value.Elem())
 		}
 	}
-	if s.Duration, s.Messages = nil, nil; s != (shape{}) {
+	if s.alters() {
 		d.About, d.Targets = "", nil
 	}
 	return d

@@ -101,7 +101,7 @@ func checks(f bench.Faults) string {
 	if !f.Any() {
 		return "ok"
 	}
-	return fmt.Sprintf("FAILED: %d misordered, %d overlapped, %d lost", f.Misordered, f.Overlapped, f.Lost)
+	return "FAILED: " + f.String()
 }
 
 // remarks is what is printed under a result's rows.

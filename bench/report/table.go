@@ -30,6 +30,9 @@ func Table(w io.Writer, report bench.Report) error {
 		}
 		fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", v.Workload, v.Target, v.Measured, v.Outcome)
 	}
+	for _, skipped := range report.Skipped {
+		fmt.Fprintf(t, "\n%s\n", skipped)
+	}
 	if err := t.Flush(); err != nil {
 		return err
 	}

@@ -4,11 +4,18 @@ import (
 	"context"
 	"io"
 
+	"github.com/lull-go/lull/bench"
 	"github.com/lull-go/lull/bench/cli"
 )
 
 type benchCommand struct{ cli.Command }
 
 func (c *benchCommand) Run(ctx context.Context, out io.Writer) error {
-	return c.Execute(ctx, out)
+	return c.Execute(ctx, out, cli.Additions{Workloads: otherWorkloads()})
+}
+
+// otherWorkloads lists the named workloads that are not about dispatch. They are joined here so that
+// package bench imports no broker or database.
+func otherWorkloads() []bench.Workload {
+	return nil
 }
