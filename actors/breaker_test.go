@@ -147,3 +147,16 @@ func TestHeldKeysGetOneAttemptAtAStop(t *testing.T) {
 		assert.Equal(r, 100*time.Millisecond, report.Duration)
 	})
 }
+
+func TestALossInTheFirstInstantOfAStopIsCounted(t *testing.T) {
+	for range 30 {
+		bubble(t, func(r *rig) {
+			k, _ := trip(r)
+			for key := range 100 {
+				r.tell(k, fmt.Sprint("late", key), -1)
+			}
+			report, _ := r.root.Stop(background)
+			require.Equal(r, 105, report.Lost)
+		})
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/lull-go/lull/actors"
@@ -90,7 +89,11 @@ func TestEveryMessageIsHandledOnceInOrderOrAccountedFor(t *testing.T) {
 		batches := rapid.Bool().Draw(rt, "batches")
 		var verdict error
 		bubble(t, func(r *rig) { verdict = play(r, cfg, batches, scripts) })
-		require.NoError(rt, verdict)
+		if verdict != nil {
+			// Rapid prints nothing of a failure that depends on the schedule and does not recur.
+			t.Logf("%v\nscripts: %+v", verdict, scripts)
+			rt.Fatal(verdict)
+		}
 	})
 }
 

@@ -236,6 +236,7 @@ func (w *worker[M, R]) consume(e *envelope[M, R], handled bool) {
 
 // refuse hands back the mail of a key that a stop has given up on.
 func (w *worker[M, R]) refuse(mail []envelope[M, R]) {
+	w.kind.gate.Watch() // until the gate has collected this shard's tally, a loss would go uncounted
 	for i := range mail {
 		mail[i].ticket.handBack(errKeyRefused)
 		w.consume(&mail[i], false)
