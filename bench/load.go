@@ -57,7 +57,7 @@ type Load struct {
 	// SLO looks for the highest Rate at which the 99th percentile of latency is within this time.
 	SLO time.Duration
 
-	// Duration is about how long a run is timed for. Default 400 ms, or 1 s at a Rate or an SLO.
+	// Duration is about how long a run is timed for. Default 300 ms, or 1 s at a Rate or an SLO.
 	Duration time.Duration
 	// Messages fixes the number of messages timed, in place of Duration.
 	Messages int
@@ -114,7 +114,7 @@ func (l Load) resolve() (Load, error) {
 		settings.Default(&check, f.name, f.field, f.fallback)
 		check.Require(*f.field <= f.most, "%s is %d: the most is %d", f.name, *f.field, f.most)
 	}
-	duration := 400 * time.Millisecond
+	duration := 300 * time.Millisecond
 	if l.Rate > 0 || l.SLO > 0 {
 		duration = time.Second
 	}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// ErrSkipped, wrapped in an error from [Workload.Prepare], says that the workload needs something
-// which is not here, such as a server. The others still run.
+// ErrSkipped is for [Workload.Prepare] to wrap when something that it needs is not here, such as a
+// server. The other workloads still run.
 var ErrSkipped = errors.New("skipped")
 
 // Workload is anything that compares engines: [Run] alternates them, and package report prints the

@@ -27,7 +27,7 @@ type shape struct {
 	Speed     *float64    `group:"Traffic" placeholder:"X" help:"Replay the trace X times as fast; inf for as fast as the engine takes it (1)."`
 
 	SLO      *time.Duration `group:"Traffic" placeholder:"TIME" help:"Find the highest rate that keeps p99 latency within TIME."`
-	Duration *time.Duration `group:"Length" placeholder:"TIME" help:"About how long to time each run (400ms; 1s with --rate or --slo)."`
+	Duration *time.Duration `group:"Length" placeholder:"TIME" help:"About how long to time each run (300ms; 1s with --rate or --slo)."`
 	Messages *int           `group:"Length" placeholder:"N" help:"Time N messages, or the first N of a trace."`
 
 	Cost     *bench.Cost    `group:"Handler" placeholder:"COST" help:"Time per message: 1ms, exp:MEAN, uniform:LEAST:MOST or lognormal:MEDIAN:P99 (0s)."`

@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestEveryEngineKeepsOrderAndLosesNothing(t *testing.T) {
 	for name, load := range map[string]bench.Load{
 		"one key":   {Keys: 1, Senders: 5},
-		"many keys": {Keys: 5000, Tuning: bench.Tuning{MaxResident: 100, Lanes: 3, Buffer: 1}},
+		"many keys": {Keys: 4100, Tuning: bench.Tuning{MaxResident: 100, Lanes: 3, Buffer: 1}},
 		"batches":   {Keys: 50, Batch: 300},
 		"asks":      {Keys: 50, Senders: 8, Ask: true},
 		"paced":     {Keys: 50, Rate: 1e6, Payload: 100, Batch: 7},

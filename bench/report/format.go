@@ -107,8 +107,11 @@ func checks(f bench.Faults) string {
 // remarks is what is printed under a result's rows.
 func remarks(r bench.Result) (lines []string) {
 	if r.Floor > 0 {
-		lines = append(lines, fmt.Sprintf("a plain loop over the handler does %s; the hottest key allows at most %s",
-			figure(bench.OpsPerSec, r.Floor), figure(bench.OpsPerSec, r.Ceiling)))
+		ceiling := "no key is hot enough to limit an engine"
+		if r.Ceiling < 1e9 {
+			ceiling = "the hottest key allows at most " + figure(bench.OpsPerSec, r.Ceiling)
+		}
+		lines = append(lines, fmt.Sprintf("a plain loop over the handler does %s; %s", figure(bench.OpsPerSec, r.Floor), ceiling))
 	}
 	for _, row := range r.Rows {
 		if warning := row.Warning(); warning != "" {

@@ -113,7 +113,7 @@ func (c column) duration(cells []string) (time.Duration, error) {
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(number) {
-		d, err := time.ParseDuration(text)
+		d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
 		if err != nil {
 			return 0, fmt.Errorf("%q is %.40q: %w", c.name, cell, errNotDuration)
 		}

@@ -49,8 +49,9 @@ type Reader struct {
 	rows  rows
 	layout
 
-	arrivals      int
-	first, latest time.Time
+	// firstTotal numbers the first arrival whose key is "Total".
+	arrivals, firstTotal int
+	first, latest        time.Time
 }
 
 // rows is a table in one of the formats.
@@ -91,10 +92,7 @@ func (r *Reader) Next() (Arrival, error) {
 	r.input.taken = 0
 	cells, line, err := r.rows.next()
 	if errors.Is(err, io.EOF) {
-		if r.arrivals > 0 {
-			return Arrival{}, io.EOF
-		}
-		return Arrival{}, fmt.Errorf("trace %s: it has no rows", r.file.Name())
+		return Arrival{}, r.end()
 	}
 	var a Arrival
 	if err == nil {
@@ -103,8 +101,20 @@ func (r *Reader) Next() (Arrival, error) {
 	if err != nil {
 		return Arrival{}, fmt.Errorf("trace %s, line %d: %w", r.file.Name(), line, err)
 	}
-	r.arrivals++
+	if r.arrivals++; r.firstTotal == 0 && strings.EqualFold(a.Key, "total") {
+		r.firstTotal = r.arrivals
+	}
 	return a, nil
+}
+
+func (r *Reader) end() error {
+	switch r.arrivals {
+	case 0:
+		return fmt.Errorf("trace %s: it has no rows", r.file.Name())
+	case r.firstTotal:
+		return fmt.Errorf(`trace %s: its last row is a spreadsheet's "Total", not a message: remove it`, r.file.Name())
+	}
+	return io.EOF
 }
 
 // Close closes the file.

@@ -52,7 +52,7 @@ func TestATraceReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"European":         {text: "sep=;\nKey;Time (s);Service (ms)\nZoë;10;1,5\n7;10,25;2\n;;\n"},
 		"titled":           {text: "Orders,,\n,,\n" + clean},
 		"padded":           {text: "service_ms , key , time_s,\n1.5, \"Zoë\", 10,\n  \n2e0, 7 , 10.25,"},
-		"units in cells":   {text: "key,time,service\nZoë,0,1500us\n7,250ms,2ms\n"},
+		"units in cells":   {text: "key,time,service\nZoë,0,1500 us\n7,250ms,2ms\n"},
 		"dates":            {text: "key,time,service_ms\nZoë,2026-03-14 09:00:00,1.5\n7,2026-03-14T14:30:00.25+05:30,2\n"},
 		"named columns":    {"id,ts,took\nZoë,1773478800000,1500\n7,1773478800250,2000\n", "key=id,time=ts:ms,service=took:us"},
 		"JSON Lines": {text: `{"key":"Zo\u00eb","time_s":10,"service_ms":1.5,"more":[1]}` + "\r\n\n" +
@@ -76,6 +76,7 @@ func TestABadTraceIsRefusedWithItsLineAndCause(t *testing.T) {
 	for _, c := range []struct{ text, columns, want string }{
 		{"", "", "it is empty"},
 		{"key\n", "", "it has no rows"},
+		{"key,service_ms\na,1\nb,2\nTotal,3\n", "", `a spreadsheet's "Total"`},
 		{`[{"key":"a"}]`, "", "it is a JSON array"},
 		{"Title\nid,ts\na,1\n", "", `no column "key" among ["id" "ts"]: name the key's column`},
 		{"key\na\n", "time=ts", `no column "ts"`},
