@@ -32,8 +32,8 @@ type Report struct {
 	Phases   []PhaseTime   `json:"phases"`
 	// LastCall is set if half the timeout passed with work still in hand.
 	LastCall bool `json:"last_call"`
-	// LongestGap is the longest idle time after which more work was admitted. A figure near the
-	// quiet period means that the quiet period is too short.
+	// LongestGap is the longest idle time, while settling, after which more work was admitted. A
+	// figure near the quiet period means that the quiet period is too short.
 	LongestGap time.Duration `json:"longest_gap_ns"`
 	// Finished counts messages that were handled, rejected or dead-lettered.
 	Finished int `json:"finished"`

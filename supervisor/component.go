@@ -34,10 +34,12 @@ type Component struct {
 	// Quiesce closes the component's own intake. Admission has closed by then.
 	Quiesce func(context.Context) error
 	// Stop drains and releases. In a graceful stop no lease is left by then. In the rollback of a
-	// start-up it comes straight after Prepare or Start, even one that failed.
+	// start-up it comes straight after Prepare or Start, even one that failed, and leases may
+	// still be out: only the resources wait for those.
 	Stop func(context.Context) error
 	// Force abandons the work in hand. It must be safe at any time, before Prepare and after Stop
-	// too. If it overlaps another step it is called again when that step returns.
+	// too. If it overlaps another step it is called again when that step returns, even if the
+	// first call is still running.
 	Force func(context.Context) error
 }
 

@@ -16,14 +16,15 @@ import (
 //
 // A refusal is [ErrNotStarted] or [ErrStopping], and comes with a release that does nothing.
 func (r *Root) Lease(ctx context.Context) (leased context.Context, release func(), err error) {
-	chained := ctx.Value(r.gate) != nil
+	chain := ctx.Value(r.gate)
 	r.leases.mu.Lock()
-	err = r.leases.tally.Admit(chained)
+	err = r.leases.tally.Admit(chain != nil)
 	r.leases.mu.Unlock()
 	if err != nil {
 		return ctx, func() {}, err
 	}
-	l := &lease{Context: ctx, root: r, chained: chained}
+	_, inLease := chain.(*lease)
+	l := &lease{Context: ctx, root: r, inHandler: chain != nil && !inLease}
 	return l, l.release, nil
 }
 
@@ -43,17 +44,23 @@ func (l *leases) unfinished() []shutdown.Unfinished {
 
 type lease struct {
 	context.Context
-	root     *Root
-	chained  bool
-	released atomic.Bool
+	root      *Root
+	inHandler bool
+	released  atomic.Bool
 }
 
-// Value marks the context as part of a chain for as long as the lease is held.
+// Value marks the context as part of a chain for as long as the lease is held, even if the
+// work that began the chain has ended. It does not hide a handler's own mark, which says more.
 func (l *lease) Value(key any) any {
-	if key == l.root.gate && !l.chained && !l.released.Load() {
-		return l
+	if key != l.root.gate || l.released.Load() {
+		return l.Context.Value(key)
 	}
-	return l.Context.Value(key)
+	if l.inHandler {
+		if mark := l.Context.Value(key); mark != nil {
+			return mark
+		}
+	}
+	return l
 }
 
 func (l *lease) release() {

@@ -68,8 +68,7 @@ type observer struct {
 }
 
 func (o *observer) run() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	o.mu.Lock() // not unlocked by a defer, which an observer's runtime.Goexit would run unlocked
 	for o.queue.Len() > 0 {
 		e := o.queue.Front(1)[0]
 		o.mu.Unlock()
@@ -79,6 +78,7 @@ func (o *observer) run() {
 		o.mu.Lock()
 		o.queue.Drop(1, &o.buffers)
 	}
+	o.mu.Unlock()
 }
 
 func (o *observer) unfinished() []shutdown.Unfinished {

@@ -80,13 +80,13 @@ func (r *Root) Add(c Component) {
 
 // Run starts the runtime, stops it gracefully when ctx ends, and returns the result of the stop.
 // It also returns if start-up fails or the runtime is stopped in any other way. With a context
-// from [shutdown.OnSignal], a second signal forces.
+// from [shutdown.OnSignal], a second signal forces. After the stop it returns [ErrStopped].
 func (r *Root) Run(ctx context.Context) (shutdown.Report, error) {
-	if r.Phase() == shutdown.Stopped {
-		report, _ := r.account.result()
-		return report, ErrStopped
+	if _, stopped := r.begin(); stopped {
+		<-r.done
+		report, err := r.account.result()
+		return report, errors.Join(ErrStopped, err)
 	}
-	r.begin()
 	stop, force := ctx.Done(), shutdown.SecondSignal(ctx)
 	for {
 		select {
@@ -172,7 +172,7 @@ func (r *Root) Force() (shutdown.Report, error) {
 }
 
 // Fail reports a fatal failure and returns at once. Admission closes, admitted work drains with no
-// quiet period, and the runtime ends with err.
+// quiet period, and the runtime ends with err. Later failures are attached, up to a hundred.
 func (r *Root) Fail(err error) {
 	if err == nil {
 		err = errors.New("a component failed and gave no cause")
@@ -195,31 +195,36 @@ func (r *Root) System() *actor.ActorSystem { return r.system() }
 
 // begin asks for start-up unless that, or a stop, has been asked for already.
 func (r *Root) begin() (first, stopped bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.tree != nil {
-		return false, r.tree.stillborn || closed(r.done)
+	t, first := r.treeFor(true)
+	if !first {
+		return false, !t.forStart || r.Phase() == shutdown.Stopped
 	}
-	r.tree = plant(r)
-	r.tree.mailbox.Signal(lifecycle.StartAsked{Invalid: r.validate()})
+	t.mailbox.Signal(lifecycle.StartAsked{Invalid: r.validate(t.children)})
 	return true, false
 }
 
 func (r *Root) signal(event lifecycle.Event) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.tree == nil {
-		r.tree = plant(r)
-		r.tree.stillborn = true
-	}
-	r.tree.mailbox.Signal(event)
+	t, _ := r.treeFor(false)
+	t.mailbox.Signal(event)
 }
 
-func (r *Root) validate() error {
+// treeFor returns the root's actor, which the first caller plants.
+func (r *Root) treeFor(start bool) (t *tree, planted bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if planted = r.tree == nil; planted {
+		r.tree = plant(r)
+		r.tree.forStart = start
+	}
+	return r.tree, planted
+}
+
+// validate calls code of the user's, so it holds no lock that a stop needs.
+func (r *Root) validate(children []*child) error {
 	var check settings.Check
 	check.Add("supervisor.Config.", r.invalid)
 	seen := map[string]bool{}
-	for _, c := range r.tree.children {
+	for _, c := range children {
 		check.Require(c.Name != "", "Component.Name is empty")
 		check.Require(!seen[c.Name], "%s is registered twice: names must be unique", c.Name)
 		seen[c.Name] = true

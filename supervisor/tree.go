@@ -16,10 +16,10 @@ import (
 // tree is the root's actor: it feeds events to the lifecycle machine and carries out the actions.
 // Nothing in it blocks, and it calls no code of the user's.
 type tree struct {
-	root      *Root
-	mailbox   *mailbox.Control[lifecycle.Event]
-	children  []*child
-	stillborn bool // stopped before any Start; guarded by root.mu
+	root     *Root
+	mailbox  *mailbox.Control[lifecycle.Event]
+	children []*child
+	forStart bool // planted by Start, not by a stop
 
 	// Used on the actor's turn only.
 	self    *actor.PID
@@ -41,7 +41,7 @@ func plant(r *Root) *tree {
 		StartTimeout: r.cfg.StartTimeout, StopTimeout: r.cfg.StopTimeout,
 		ListenerDelay: r.cfg.ListenerDelay, ForceTimeout: r.cfg.ForceTimeout,
 	}}
-	for _, component := range slices.Insert(r.components, 0, first) {
+	for _, component := range slices.Concat([]Component{first}, r.components) {
 		c := &child{Component: component, tree: t}
 		c.mailbox = mailbox.NewControl(c.receive)
 		t.children = append(t.children, c)
@@ -69,8 +69,10 @@ func (t *tree) receive(ctx actor.Context) {
 func (t *tree) handle(event lifecycle.Event) {
 	// A call that its context cut short can return ahead of the timer for the same deadline. The
 	// machine must hear of the deadline first, or it would blame the call.
-	if _, ok := event.(lifecycle.Returned); ok && t.ctx.Err() != nil && t.stage.Purpose != lifecycle.ForceDeadline {
-		t.handle(lifecycle.Elapsed{Timer: t.stage})
+	if _, ok := event.(lifecycle.Returned); ok && t.stage.Purpose != lifecycle.ForceDeadline {
+		if deadline, _ := t.ctx.Deadline(); !time.Now().Before(deadline) {
+			t.handle(lifecycle.Elapsed{Timer: t.stage})
+		}
 	}
 	for _, action := range t.machine.Handle(event) {
 		t.perform(action)
@@ -123,13 +125,14 @@ func (t *tree) arm(timer lifecycle.Timer) {
 
 func (t *tree) enter(phase shutdown.Phase) {
 	r := t.root
-	r.phase.Store(&phase)
-	r.account.enter(phase)
-	r.Publish(Event{Type: PhaseChanged, Phase: phase})
 	if phase == shutdown.Preparing {
 		r.leases.tally.Open()
 	}
+	r.phase.Store(&phase)
+	r.account.enter(phase)
+	r.Publish(Event{Type: PhaseChanged, Phase: phase})
 	if phase == shutdown.Running {
+		t.cancel() // a component that kept its context finds out now, not at the start timeout
 		close(r.running)
 	}
 }

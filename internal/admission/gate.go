@@ -46,7 +46,7 @@ type Ends struct{ Finished, HandedBack, Lost int }
 // Totals is what the gate has seen since the stop began.
 type Totals struct {
 	Ends
-	LongestGap time.Duration
+	LongestGap time.Duration // between leases, while waiting for quiet
 }
 
 // Watch begins the stop: when it returns, the gate knows of every lease.
@@ -65,11 +65,15 @@ func (g *Gate) Watch() {
 // Stopping reports whether the stop has begun.
 func (g *Gate) Stopping() bool { return g.watching.Load() }
 
-// LastCall refuses new chains from now on.
+// LastCall refuses new chains from now on. Nothing can follow the last lease then, so the quiet
+// period shrinks to nothing: a long one cannot carry the stop past its deadline.
 func (g *Gate) LastCall() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.lastCall = true
+	g.lastCall, g.quiet = true, 0
+	if g.onQuiet != nil {
+		g.timer.Reset(0)
+	}
 }
 
 // Close refuses everything from now on.
@@ -97,7 +101,10 @@ func (g *Gate) Forced() bool { return g.forced.Load() }
 func (g *Gate) CloseWhenQuiet(period time.Duration, closed func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.quiet, g.onQuiet = period, closed
+	if g.lastCall {
+		period = 0
+	}
+	g.quiet, g.onQuiet, g.idleSince = period, closed, time.Now()
 	g.timer = time.AfterFunc(period, g.closeIfQuiet)
 }
 
@@ -139,7 +146,7 @@ func (g *Gate) admit(chained bool) error {
 	if g.closed || g.lastCall && !chained {
 		return ErrStopping
 	}
-	if g.held == 0 && !g.idleSince.IsZero() {
+	if g.held == 0 && g.onQuiet != nil {
 		g.totals.LongestGap = max(g.totals.LongestGap, time.Since(g.idleSince))
 	}
 	g.held++

@@ -15,10 +15,11 @@ type Number interface{ ~int | ~int64 | ~float64 }
 // Default gives a zero field its default. A negative field is a mistake; it gets the default too,
 // so that a constructor can go on and leave the reporting to start-up.
 func Default[N Number](c *Check, name string, field *N, fallback N) {
-	c.Require(*field >= 0, "%s is %v: it must not be negative", name, *field)
-	if *field <= 0 {
-		*field = fallback
+	if *field > 0 {
+		return
 	}
+	c.Require(*field == 0, "%s is %v: it must not be negative", name, *field)
+	*field = fallback
 }
 
 // Require records a mistake unless ok.

@@ -6,6 +6,7 @@
 package lifecycle
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,9 @@ import (
 
 // ErrStartTimeout is the failure of a start-up that took too long.
 var ErrStartTimeout = errors.New("start-up passed its timeout")
+
+// maxErrors is the count of errors past which further fatal failures are not attached.
+const maxErrors = 100
 
 // Config is what the machine knows of a runtime.
 type Config struct {
@@ -30,13 +34,22 @@ type Config struct {
 // Grace is the end of the force timeout, kept for cancelled calls to return in.
 func (c Config) Grace() time.Duration { return c.ForceTimeout / 20 }
 
+// prompt is how long a step that should return at once is waited for.
+func (c Config) prompt() time.Duration { return min(time.Second, c.StopTimeout/20) }
+
+// share splits a time between the components.
+func (c Config) share(d time.Duration) time.Duration {
+	return max(d/time.Duration(len(c.Components)), 1)
+}
+
 // Machine is one runtime's lifecycle.
 type Machine struct {
 	cfg      Config
 	phase    shutdown.Phase
+	ran      bool // start-up succeeded
 	stopping bool
 	entered  int           // how many components have been asked to prepare
-	patience time.Duration // for the next call of Force
+	patience time.Duration // for the next call of Suspend or Force; zero is no limit
 
 	plan    []Action
 	waiting Action // the action whose answer resumes the plan
@@ -60,7 +73,7 @@ func (m *Machine) Handle(event Event) []Action {
 	case StartAsked:
 		m.start(e.Invalid)
 	case StartCancelled:
-		if m.startingUp() {
+		if !m.ran && m.phase != shutdown.Forcing {
 			m.force(shutdown.Forced, e.Err)
 		}
 	case StopAsked:
@@ -96,12 +109,13 @@ func (m *Machine) returned(call Call, err error) {
 		m.emit(Warn{err})
 	case call.Step == Force:
 		m.fail(err)
-	case m.phase == shutdown.Forcing:
-		// Force cancelled this call, and has recorded it as unfinished.
-	case call.Step == Prepare || call.Step == Start:
-		if !m.stopping {
-			m.fail(err)
-			m.stop()
+	case m.startingUp():
+		m.fail(err)
+		m.stop()
+	case m.phase == shutdown.Forcing || call.Step == Prepare || call.Step == Start:
+		// We cancelled this call, so its error may be no more than its way of saying so.
+		if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+			m.emit(Warn{err})
 		}
 	default:
 		m.force(shutdown.Forced, err)
@@ -125,9 +139,16 @@ func (m *Machine) elapsed(t Timer) {
 		}
 	case Patience:
 		if m.waiting == t.Call {
-			m.waiting = nil
-			m.patience /= 2
-			m.emit(Warn{m.describe(t.Call, fmt.Errorf("no answer in %v: going on without it", t.After))})
+			m.leaveBehind(t.Call)
+			m.patience = min(m.patience, m.cfg.share(m.cfg.StopTimeout/5))
+		}
+	case LastCallPatience:
+		m.skip(awaitCalls{LastCall})
+	case ForceHalfTime:
+		// Whatever the other components do, the resource actor keeps a quarter of the time.
+		m.patience = m.cfg.share(m.cfg.ForceTimeout / 4)
+		if c, ok := m.waiting.(Call); ok && c.Component > 0 {
+			m.leaveBehind(c)
 		}
 	case ForceDeadline, Grace:
 		m.giveUp()
@@ -140,12 +161,11 @@ func (m *Machine) advance() {
 		next := m.plan[0]
 		switch a := next.(type) {
 		case awaitCalls:
-			if slices.ContainsFunc(m.open, func(c Call) bool { return a.all || c.Step == Force }) {
+			if slices.ContainsFunc(m.open, func(c Call) bool { return a.step == "" || c.Step == a.step }) {
 				return
 			}
 		case Enter:
-			m.phase = a.Phase
-			m.emit(a)
+			m.enter(a.Phase)
 		case Call:
 			m.call(a)
 			m.await(a)
@@ -176,11 +196,27 @@ func (m *Machine) call(c Call) {
 // components from their turn, so those waits are bounded.
 func (m *Machine) await(c Call) {
 	m.waiting = c
-	if c.Step == Suspend {
-		m.emit(Timer{Purpose: Patience, After: min(time.Second, m.cfg.StopTimeout/20), Call: c})
-	} else if c.Step == Force && c.Component > 0 {
+	if c.Step == Suspend || c.Step == Force && c.Component > 0 && m.patience > 0 {
 		m.emit(Timer{Purpose: Patience, After: m.patience, Call: c})
 	}
+}
+
+func (m *Machine) leaveBehind(c Call) {
+	m.waiting = nil
+	m.emit(Warn{m.describe(c, errors.New("no answer in time: going on without it"))})
+}
+
+// skip takes actions out of the plan, and stops waiting for them.
+func (m *Machine) skip(actions ...Action) {
+	m.plan = slices.DeleteFunc(m.plan, func(a Action) bool { return slices.Contains(actions, a) })
+	for _, a := range actions {
+		m.answer(a)
+	}
+}
+
+func (m *Machine) enter(p shutdown.Phase) {
+	m.phase, m.ran = p, m.ran || p == shutdown.Running
+	m.emit(Enter{p})
 }
 
 func (m *Machine) answer(a Action) {
@@ -192,7 +228,7 @@ func (m *Machine) answer(a Action) {
 func (m *Machine) emit(actions ...Action) { m.out = append(m.out, actions...) }
 
 func (m *Machine) startingUp() bool {
-	return !m.stopping && (m.phase == shutdown.Preparing || m.phase == shutdown.Starting)
+	return m.phase == shutdown.Preparing || m.phase == shutdown.Starting
 }
 
 func (m *Machine) fail(err error) {

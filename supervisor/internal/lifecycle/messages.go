@@ -27,7 +27,7 @@ type Event interface{ event() }
 type (
 	// StartAsked begins start-up, unless Invalid holds mistakes in the configuration.
 	StartAsked struct{ Invalid error }
-	// StartCancelled aborts a start-up that is still going, and forces.
+	// StartCancelled forces a start-up, or its rollback, that is still going.
 	StartCancelled struct{ Err error }
 	// StopAsked begins a graceful stop.
 	StopAsked struct{}
@@ -75,7 +75,7 @@ type (
 		After   time.Duration
 		Call    Call // what a Patience timer waits for
 	}
-	// BeginStop marks the moment from which the stop is measured, and cancels start-up calls.
+	// BeginStop marks the moment from which the stop is measured.
 	BeginStop struct{}
 	// AwaitQuiet closes admission after one unbroken quiet period.
 	AwaitQuiet struct{}
@@ -85,8 +85,7 @@ type (
 	RefuseNewChains struct{}
 	// CloseAdmission refuses all work.
 	CloseAdmission struct{}
-	// CloseMailboxes closes admission, keeps mailboxes from starting another message and cancels
-	// the calls in progress.
+	// CloseMailboxes closes admission and keeps mailboxes from starting another message.
 	CloseMailboxes struct{}
 	// Warn logs a failure that does not fail the stop.
 	Warn struct{ Err error }
@@ -96,8 +95,8 @@ type (
 		Errs       []error // the first is primary
 		Unfinished []shutdown.Unfinished
 	}
-	// awaitCalls waits for open calls: those of Force, or all. It never leaves the machine.
-	awaitCalls struct{ all bool }
+	// awaitCalls waits for the open calls of a step, or with none for all. It never leaves the machine.
+	awaitCalls struct{ step Step }
 )
 
 func (Enter) action()           {}
@@ -116,13 +115,15 @@ func (awaitCalls) action()      {}
 // Purpose says what a Timer is for.
 type Purpose int
 
-// The purposes.
+// The purposes. Setting one of the three deadlines cancels the calls in progress.
 const (
 	StartDeadline Purpose = iota
 	ListenerDelay
 	HalfTime
 	StopDeadline
 	ForceDeadline
-	Patience // for a call that should return promptly
-	Grace    // for cancelled calls, once clean-up is done
+	ForceHalfTime
+	Patience         // for a call that should return promptly
+	LastCallPatience // for all the calls of LastCall
+	Grace            // for cancelled calls, once clean-up is done
 )

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lull-go/lull/shutdown"
@@ -34,44 +35,45 @@ func (m *Machine) stop() {
 	m.beginStop()
 	m.emit(Timer{Purpose: StopDeadline, After: m.cfg.StopTimeout})
 	if m.phase != shutdown.Running {
-		// The rollback waits for the call in progress, which BeginStop has cancelled.
+		// The rollback waits for the call in progress, which the new deadline has cancelled. It
+		// drains last, as only Stop ends the work of a component that prepared and never started.
 		m.emit(CloseAdmission{})
-		m.plan = m.release()
+		m.enter(shutdown.Stopping)
+		m.plan = slices.Concat(m.stopComponents(), []Action{AwaitDrain{}}, flush())
 		return
 	}
 	all := len(m.cfg.Components)
 	m.emit(Timer{Purpose: HalfTime, After: m.cfg.StopTimeout / 2})
+	m.patience = m.cfg.prompt()
 	m.plan = slices.Concat(
 		enter(shutdown.Suspending), forward(Suspend, all),
 		[]Action{m.listenerDelay()}, forward(Unlisten, all),
 		enter(shutdown.Settling), []Action{AwaitQuiet{}},
-		enter(shutdown.Draining), forward(Quiesce, all), []Action{AwaitDrain{}},
-		m.release(),
+		enter(shutdown.Draining), forward(Quiesce, all), []Action{AwaitDrain{}, awaitCalls{LastCall}},
+		enter(shutdown.Stopping), m.stopComponents(), flush(),
 	)
 }
 
-// release is the end of every orderly stop: components in reverse, and the resource actor last.
-func (m *Machine) release() []Action {
-	stops := backward(Stop, m.entered)
-	last := len(stops) - 1
-	return slices.Concat(enter(shutdown.Stopping), stops[:last], enter(shutdown.Flushing), stops[last:], []Action{Finish{}})
-}
+// stopComponents stops, in reverse, all that were entered but the resource actor.
+func (m *Machine) stopComponents() []Action { return backward(Stop, m.entered)[:m.entered-1] }
+
+// flush is the end of every orderly stop.
+func flush() []Action { return []Action{Enter{shutdown.Flushing}, Call{0, Stop}, Finish{}} }
 
 func (m *Machine) fatal(err error) {
-	m.fail(err)
+	if len(m.result.Errs) < maxErrors {
+		m.fail(err)
+	}
 	m.stop()
 	m.emit(CloseAdmission{})
-	for _, skip := range []Action{m.listenerDelay(), Enter{shutdown.Settling}, AwaitQuiet{}} {
-		m.plan = slices.DeleteFunc(m.plan, func(a Action) bool { return a == skip })
-		m.answer(skip)
-	}
+	m.skip(m.listenerDelay(), Enter{shutdown.Settling}, AwaitQuiet{})
 }
 
 func (m *Machine) lastCall() {
 	if m.phase != shutdown.Suspending && m.phase != shutdown.Settling && m.phase != shutdown.Draining {
 		return
 	}
-	m.emit(RefuseNewChains{})
+	m.emit(RefuseNewChains{}, Timer{Purpose: LastCallPatience, After: m.cfg.prompt()})
 	for i := range m.cfg.Components {
 		m.call(Call{i, LastCall})
 	}
@@ -87,10 +89,11 @@ func (m *Machine) force(outcome shutdown.Outcome, cause error) {
 func (m *Machine) cleanUp() {
 	m.beginStop()
 	m.emit(CloseMailboxes{}, Timer{Purpose: ForceDeadline, After: m.cfg.ForceTimeout})
-	m.waiting, m.patience = nil, m.cfg.ForceTimeout/2
+	m.emit(Timer{Purpose: ForceHalfTime, After: m.cfg.ForceTimeout / 2})
+	m.waiting, m.patience = nil, 0
 	m.plan = slices.Concat(
 		enter(shutdown.Forcing), backward(Force, len(m.cfg.Components)),
-		[]Action{awaitCalls{}, Timer{Purpose: Grace, After: m.cfg.Grace()}, awaitCalls{all: true}, Finish{}},
+		[]Action{awaitCalls{Force}, Timer{Purpose: Grace, After: m.cfg.Grace()}, awaitCalls{}, Finish{}},
 	)
 }
 
@@ -100,6 +103,9 @@ func (m *Machine) giveUp() {
 		if c, ok := a.(Call); ok {
 			m.call(c)
 		}
+	}
+	if m.result.Outcome == shutdown.Clean { // a stop before Start, which has no error yet
+		m.fail(fmt.Errorf("%w of %v while %s", shutdown.ErrTimeout, m.cfg.ForceTimeout, m.phase))
 	}
 	m.waiting, m.plan = nil, []Action{Finish{}}
 }
