@@ -9,7 +9,7 @@ import (
 	"github.com/lull-go/lull/internal/settings"
 )
 
-// NoQuietPeriod, as [Config.QuietPeriod], closes admission the moment that no work is left.
+// NoQuietPeriod is the [Config.QuietPeriod] that closes admission the moment that no work is left.
 const NoQuietPeriod time.Duration = 1
 
 // Config holds a runtime's settings. The zero value is the defaults.

@@ -128,9 +128,9 @@ func TestAnySequenceOfCallsAndFaultsEndsInOneOrderlyStop(t *testing.T) {
 
 func (tr *trial) checkCalls() {
 	t, calls := tr.t, tr.calls.read()
-	require.True(t, strings.HasPrefix("rabc", tr.order("prepare")), calls)
+	require.Regexp(t, "^(r|ra|rab|rabc)?$", tr.order("prepare"), calls)
 	for _, name := range []string{"start", "unlisten", "quiesce"} {
-		require.True(t, strings.HasPrefix("abc", tr.order(name)), calls)
+		require.Regexp(t, "^(a|ab|abc)?$", tr.order(name), calls)
 	}
 	if tr.order("start") != "" {
 		require.Equal(t, "rabc", tr.order("prepare"))

@@ -34,11 +34,12 @@ var (
 	ErrStopping = admission.ErrStopping
 )
 
-type hosted = host.Host
+type hosted = host.Host //nolint:unused // embedded in Root, where package host finds it
 
 // Root supervises one runtime, which runs once. Its methods are safe for concurrent use.
 type Root struct {
-	hosted
+	hosted //nolint:unused // package host finds it through an interface
+
 	cfg      Config
 	invalid  error
 	gate     *admission.Gate
