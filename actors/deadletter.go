@@ -17,6 +17,8 @@ type DeadLetterSink interface {
 
 // DeadLetter is a message that could not be handled, and why.
 type DeadLetter struct {
+	// Ref identifies the letter in a sink that can list its letters. Put ignores it.
+	Ref      string
 	Time     time.Time
 	Kind     string
 	Error    string

@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 	"errors"
+	"slices"
 )
 
 // Parcel is a record from a source, travelling with its acknowledgement. Package intake makes
@@ -57,4 +58,14 @@ func (k *Kind[M, R]) Deliver(ctx context.Context, key string, parcel Parcel[M]) 
 	t := k.newTicket(from)
 	t.parcel = parcel
 	return k.send(ctx, key, envelope[M, R]{ticket: t}, from, false)
+}
+
+// Header returns the value of the last header with that name, or "".
+func (o Origin) Header(name string) string {
+	for _, h := range slices.Backward(o.Headers) {
+		if h.Name == name {
+			return string(h.Value)
+		}
+	}
+	return ""
 }

@@ -1,0 +1,162 @@
+package aggregate
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/fnv"
+	"maps"
+	"reflect"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/shape"
+	"github.com/lull-go/lull/resources/eventstore"
+)
+
+// The errors of a command that are not its aggregate's own.
+var (
+	// ErrBadRequest refuses a request id that is too long, or other ids or metadata that are not text.
+	ErrBadRequest = errors.New("bad request")
+	// ErrIDReused refuses a command whose request id the aggregate has seen on another command.
+	ErrIDReused = errors.New("the request id was used before, for a different command")
+	// ErrVersion rejects a command whose aggregate is not at the version that it expects.
+	ErrVersion = errors.New("the aggregate is not at the expected version")
+)
+
+// Option says more about a command.
+type Option func(options) options
+
+type options struct {
+	Request
+	Expected int64 `json:",omitempty"`
+	Expects  bool  `json:",omitempty"`
+}
+
+// RequestID makes a command take effect once, for good: a repeat gets the first outcome, even a
+// rejection. An id has up to 256 bytes and is unique within its key. An empty one is ignored.
+func RequestID(id string) Option { return func(o options) options { o.ID = id; return o } }
+
+// ExpectVersion rejects the command with [ErrVersion] unless the aggregate has that many events.
+func ExpectVersion(version int64) Option {
+	return func(o options) options { o.Expected, o.Expects = version, true; return o }
+}
+
+// CausedBy stores the flow that a command is part of, and its direct cause, with its events.
+func CausedBy(correlation, causation string) Option {
+	return func(o options) options { o.Correlation, o.Causation = correlation, causation; return o }
+}
+
+// Metadata is shown to Decide, and stored with the command's events.
+func Metadata(metadata map[string]string) Option {
+	return func(o options) options { o.Metadata = maps.Clone(metadata); return o }
+}
+
+// request is the message of an aggregate's actor. Its exported fields are its dead letter.
+type request[C any] struct {
+	Command C
+	options
+	// anonymous is set if the id is our own. It still lets a retry find a write whose outcome was
+	// unknown, but no caller can repeat it, so an outcome without events need not be stored.
+	anonymous bool
+	read      bool
+}
+
+// RequestID is how package actors learns the id, for a dead letter.
+func (r request[C]) RequestID() string { return r.ID }
+
+func newRequest[C any](command C, opts []Option) (request[C], error) {
+	r := request[C]{Command: command}
+	for _, apply := range opts {
+		r.options = apply(r.options)
+	}
+	if r.anonymous = r.ID == ""; r.anonymous {
+		r.ID = rand.Text()
+	}
+	if len(r.ID) > eventstore.MaxRequestIDLength {
+		return r, fmt.Errorf("%w: the request id has %d bytes and the limit is %d", ErrBadRequest, len(r.ID), eventstore.MaxRequestIDLength)
+	}
+	text := utf8.ValidString(r.Correlation) && utf8.ValidString(r.Causation)
+	for name, value := range r.Metadata {
+		text = text && utf8.ValidString(name) && utf8.ValidString(value)
+	}
+	if !text {
+		return r, fmt.Errorf("%w: the correlation id, causation id and metadata must be UTF-8", ErrBadRequest)
+	}
+	return r, nil
+}
+
+func (r Request) withDefaults() Request {
+	r.Correlation, r.Causation = cmp.Or(r.Correlation, r.ID), cmp.Or(r.Causation, r.ID)
+	return r
+}
+
+// hasher fingerprints commands by the name of their type and their JSON.
+type hasher struct {
+	hash    hash.Hash64
+	encoder *json.Encoder
+	names   map[reflect.Type][]byte // of the types that JSON has been found to cover
+}
+
+var hashers = sync.Pool{New: func() any {
+	h := fnv.New64a()
+	return &hasher{h, json.NewEncoder(h), map[reflect.Type][]byte{}}
+}}
+
+func fingerprint(command any) (uint64, error) {
+	h := hashers.Get().(*hasher)
+	defer hashers.Put(h)
+	t := reflect.TypeOf(command)
+	name, known := h.names[t]
+	if !known && t != nil {
+		// Protobuf messages keep only bookkeeping in their unexported fields.
+		if _, protobuf := command.(interface{ ProtoMessage() }); !protobuf {
+			if err := shape.CheckJSON(t); err != nil {
+				return 0, fmt.Errorf("a repeat of this command could not be told from another: %w", err)
+			}
+		}
+		name = []byte(typeName(t))
+		h.names[t] = name
+	}
+	h.hash.Reset()
+	h.hash.Write(name)
+	if err := h.encoder.Encode(command); err != nil {
+		return 0, fmt.Errorf("encode the command: %w", err)
+	}
+	return h.hash.Sum64(), nil
+}
+
+// rejectionTexts returns the text of err and of each error that it wraps.
+func rejectionTexts(err error) []string {
+	texts := []string{err.Error()}
+	switch wrapper := err.(type) { //nolint:errorlint // this is the walk that errors.Is does
+	case interface{ Unwrap() error }:
+		if inner := wrapper.Unwrap(); inner != nil {
+			texts = append(texts, rejectionTexts(inner)...)
+		}
+	case interface{ Unwrap() []error }:
+		for _, inner := range wrapper.Unwrap() {
+			texts = append(texts, rejectionTexts(inner)...)
+		}
+	}
+	return texts
+}
+
+// storedRejection is a rejection read back. It matches an error that has the text of any in the
+// original's chain, which is how a sentinel survives a restart with no registry.
+type storedRejection []string //nolint:errname // named for what it is
+
+func (r storedRejection) Error() string { return r[0] }
+
+func (r storedRejection) Is(target error) bool {
+	for _, text := range r {
+		if text == target.Error() {
+			return true
+		}
+	}
+	return target == actors.ErrRejected
+}
