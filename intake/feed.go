@@ -1,0 +1,166 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/admission"
+	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/internal/traceparent"
+)
+
+// Feed is a source's side of its intake.
+type Feed struct{ in *Intake }
+
+// Patient returns a context that only a force ends. It bounds what a source may finish after the
+// context of its call has ended, such as an open long poll.
+func (f *Feed) Patient() context.Context { return f.in.patient }
+
+// Settling returns a context that lasts until the intake has no more time, even after a force. It
+// bounds a source's farewells, such as leaving its group.
+func (f *Feed) Settling() context.Context { return f.in.settling }
+
+// Consume reads one part of the source for one term, which lasts until ctx ends or the reader
+// returns [ErrTermOver]. Parts are consumed concurrently.
+//
+// When the term ends, no queued record of it starts. Running ones get [Config.DrainTimeout] to
+// finish, and then everything is settled and Consume returns. A later result is ignored.
+func (f *Feed) Consume(ctx context.Context, name string, reader Reader) {
+	in := f.in
+	t := newTerm(ctx, in, name, reader)
+	defer t.end()
+	defer context.AfterFunc(in.serving, t.end)()
+	in.setTerms(func(terms []*term) []*term { return append(terms, t) })
+	defer in.setTerms(func(terms []*term) []*term { return slices.DeleteFunc(terms, func(o *term) bool { return o == t }) })
+
+	settling := within(in.settling)
+	defer settling.end()
+	settled := make(chan error, 1)
+	go func() { settled <- t.settleAll(settling) }()
+
+	t.fetchAll()
+	<-t.Done()
+	t.drain()
+	defer time.AfterFunc(in.cfg.DrainTimeout, settling.end).Stop()
+	if err := <-settled; err != nil {
+		err = fmt.Errorf("intake %s: %s will deliver finished records again: %w", in.traits.Name, name, err)
+		if in.gate.Stopping() {
+			in.root.Fail(err) // the stop goes on in order, but is not clean
+		} else {
+			in.logger.Warn("acknowledgements were lost", "error", err)
+		}
+	}
+}
+
+func (in *Intake) setTerms(change func([]*term) []*term) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.terms = change(in.terms)
+	in.parts.Store(int64(len(in.terms)))
+}
+
+// fetchAll hands records over as demand allows, until the term ends or the source is suspended.
+func (t *term) fetchAll() {
+	ctx := within(t.in.fetching)
+	defer ctx.end()
+	defer context.AfterFunc(t, ctx.end)()
+	trouble := outage{in: t.in, doing: "fetch from " + t.name}
+
+	var fetched []Record
+	for room := t.awaitRoom(ctx); ctx.Err() == nil; room = t.awaitRoom(ctx) {
+		if len(fetched) > 0 {
+			fetched = fetched[t.handOver(fetched, room):]
+			continue
+		}
+		err := guard.Call(func() (err error) {
+			fetched, err = t.reader.Fetch(ctx, room)
+			return err
+		})
+		switch {
+		case errors.Is(err, ErrTermOver):
+			t.end()
+			ctx.end()
+		case err == nil:
+			trouble.over()
+		case ctx.Err() == nil:
+			trouble.wait(ctx, err)
+		}
+	}
+	t.turnAway(fetched)
+}
+
+// handOver delivers the records that fit, at least one, and returns how many.
+func (t *term) handOver(records []Record, room Room) int {
+	t.outgoing = t.outgoing[:0]
+	for i := 0; i < len(records) && i < room.Records && room.Bytes > 0; i++ {
+		d, sender := t.in.route.wrap()
+		d.Record, d.term, d.bytes = records[i], t, records[i].size()
+		room.Bytes -= d.bytes
+		t.outgoing = append(t.outgoing, outgoing{d, sender})
+	}
+	t.admit(t.outgoing)
+	for _, o := range t.outgoing {
+		ctx := traceparent.Into(cmp.Or(o.Chain, context.Background()), o.Header(traceparent.Header))
+		if o.send(ctx, cmp.Or(o.seat, o.Key)) != nil { // the stop has refused it
+			t.countRefused(1)
+			o.Close(actors.HandedBack)
+		}
+	}
+	clear(t.outgoing)
+	return len(t.outgoing)
+}
+
+type outgoing struct {
+	*delivery
+	parcelSender
+}
+
+func (t *term) countRefused(records int) {
+	if t.in.traits.Durable {
+		t.in.gate.Count(admission.Ends{HandedBack: records})
+	} else if records > 0 {
+		t.in.gate.Count(admission.Ends{Lost: records})
+		t.reportLoss()
+	}
+}
+
+// settleAll tells the reader of ended records until the term has been drained. Its error means
+// that finished records were left unacknowledged.
+func (t *term) settleAll(ctx context.Context) error {
+	trouble := outage{in: t.in, doing: "acknowledge to " + t.name}
+	var batch Batch
+	for {
+		taken, last := t.awaitEnded(&batch)
+		for batch.size() > 0 {
+			err := guard.Call(func() error { return t.reader.Settle(ctx, &batch) })
+			switch {
+			case err == nil:
+				trouble.over()
+				batch.reset()
+			case errors.Is(err, ErrTermOver) || ctx.Err() != nil:
+				t.end()
+				if t.awaitDrained(&batch); len(batch.Done) == 0 {
+					return nil
+				}
+				return fmt.Errorf("%d were not acknowledged: %w", len(batch.Done), err)
+			default:
+				trouble.wait(ctx, err)
+			}
+		}
+		if t.release(taken); last {
+			return nil
+		}
+	}
+}
+
+func (b *Batch) reset() {
+	for _, records := range []*[]*Record{&b.Done, &b.Back, &b.Interrupted} {
+		clear((*records)[:cap(*records)])
+		*records = (*records)[:0]
+	}
+}

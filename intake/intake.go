@@ -1,0 +1,230 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lull-go/lull/internal/admission"
+	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/internal/host"
+	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/supervisor"
+	"github.com/lull-go/lull/supervisor/policy"
+)
+
+// Config holds an intake's settings. The zero value is the defaults.
+type Config struct {
+	// MaxRecords bounds the records that each partition, stream or queue has handed over and not
+	// yet settled. Default 16,384.
+	MaxRecords int
+	// MaxBytes bounds their size. The parts being read share it equally, and each may always have
+	// one record. Default 64 MiB.
+	MaxBytes int
+	// DrainTimeout is how long running handlers get when their part goes to another process, and
+	// then how long the last acknowledgements get. Default 10 s.
+	DrainTimeout time.Duration
+	// Backoff spaces the attempts to reach a source that fails. Default 100 ms, doubling to 3 s.
+	Backoff policy.Backoff
+}
+
+func (c Config) resolve(check *settings.Check) Config {
+	settings.Default(check, "MaxRecords", &c.MaxRecords, 1<<14)
+	settings.Default(check, "MaxBytes", &c.MaxBytes, 64<<20)
+	settings.Default(check, "DrainTimeout", &c.DrainTimeout, 10*time.Second)
+	settings.Default(check, "Backoff.Factor", &c.Backoff.Factor, 2)
+	settings.Default(check, "Backoff.Max", &c.Backoff.Max, max(3*time.Second, c.Backoff.Min))
+	var err error
+	c.Backoff, err = c.Backoff.Resolve()
+	check.Add("Backoff.", err)
+	return c
+}
+
+// Intake is a source wired to a route.
+type Intake struct {
+	root   *supervisor.Root
+	gate   *admission.Gate
+	logger *slog.Logger
+	source Source
+	traits Traits
+	route  Route
+	cfg    Config
+
+	// Each of these ends no later than the next.
+	fetching scope // ends when the source is suspended or quiesced
+	serving  scope // ends at Stop
+	patient  scope // ends at Force
+	settling scope // ends when Force is out of time
+	lastCall atomic.Bool
+
+	mu     sync.Mutex
+	terms  []*term
+	parts  atomic.Int64  // len(terms)
+	served chan struct{} // made by start, and closed when Serve has returned for good
+}
+
+type scope struct {
+	context.Context
+	end context.CancelFunc
+}
+
+func within(parent context.Context) scope {
+	ctx, end := context.WithCancel(parent)
+	return scope{ctx, end}
+}
+
+// New registers an intake with the root. Create it after the route's target, so that it stops
+// first. Mistakes in the configuration come back from the root's Start.
+func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake {
+	var check settings.Check
+	check.Require(route.wrap != nil, "the route is empty: make it with intake.To, from a target and a decoder")
+	in := &Intake{root: root, gate: host.Gate(root), source: source, traits: source.Traits(), route: route, cfg: cfg.resolve(&check)}
+	in.logger = root.Logger().With("intake", in.traits.Name)
+	in.settling = within(context.Background())
+	in.patient = within(in.settling)
+	in.serving = within(in.patient)
+	in.fetching = within(in.serving)
+	root.Add(supervisor.Component{
+		Name: "intake " + in.traits.Name,
+		Validate: func() error {
+			if v, ok := source.(interface{ Validate() error }); ok {
+				check.Add("", v.Validate())
+			}
+			return check.Err()
+		},
+		Prepare:  source.Open,
+		Start:    in.start,
+		Suspend:  in.suspend,
+		LastCall: func(context.Context) error { in.lastCall.Store(true); return nil },
+		Quiesce:  func(context.Context) error { in.fetching.end(); return nil },
+		Stop:     in.stop,
+		Force:    in.force,
+	})
+	return in
+}
+
+// Owns reports whether this process is, for now, the only reader of a key's records.
+func (in *Intake) Owns(key string) bool {
+	owner, ok := in.source.(interface{ Owns(string) bool })
+	return ok && owner.Owns(key)
+}
+
+// Part is the state of a partition, stream or queue that an intake is reading.
+type Part struct {
+	Name string
+	// Held is the number of records handed over and not yet settled.
+	Held int
+	// Room is the demand that is left. A parked key uses it up in the end.
+	Room Room
+	// Lag is the number of records not yet fetched, or -1 if the source cannot tell.
+	Lag int64
+}
+
+// Parts returns what the intake is reading now.
+func (in *Intake) Parts() (parts []Part) {
+	in.mu.Lock()
+	terms := slices.Clone(in.terms)
+	in.mu.Unlock()
+	for _, t := range terms {
+		parts = append(parts, t.status())
+	}
+	return parts
+}
+
+func (in *Intake) start(context.Context) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.served = make(chan struct{})
+	go in.serve()
+	return nil
+}
+
+func (in *Intake) serve() {
+	defer close(in.served)
+	trouble := outage{in: in, doing: "serve"}
+	for {
+		began := time.Now()
+		err := guard.Call(func() error { return in.source.Serve(in.serving, &Feed{in}) })
+		if in.serving.Err() != nil {
+			return
+		}
+		if time.Since(began) > 2*in.cfg.Backoff.Max {
+			trouble.over()
+		}
+		if err == nil {
+			err = errors.New("the source stopped serving")
+		}
+		trouble.wait(in.serving, err)
+	}
+}
+
+func (in *Intake) suspend(context.Context) error {
+	if in.traits.Durable && !in.traits.Unsuspended {
+		in.fetching.end()
+	}
+	return nil
+}
+
+func (in *Intake) stop(ctx context.Context) error {
+	in.serving.end()
+	if !in.awaitServed(ctx) {
+		return context.Cause(ctx)
+	}
+	in.settling.end()
+	return nil
+}
+
+func (in *Intake) force(ctx context.Context) error {
+	in.patient.end()
+	defer in.settling.end()
+	if !in.awaitServed(ctx) {
+		return errors.New("its source was still being served")
+	}
+	return nil
+}
+
+func (in *Intake) awaitServed(ctx context.Context) bool {
+	in.mu.Lock()
+	served := in.served
+	in.mu.Unlock()
+	if served == nil {
+		return true
+	}
+	select {
+	case <-served:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// outage spaces the attempts at something that keeps failing, and logs its beginning and its end.
+type outage struct {
+	in       *Intake
+	doing    string
+	failures int
+}
+
+func (o *outage) wait(ctx context.Context, err error) {
+	level := slog.LevelDebug
+	if o.failures++; o.failures == 1 || o.failures%100 == 0 {
+		level = slog.LevelWarn
+	}
+	o.in.logger.Log(ctx, level, "the source is failing, and will be tried again", "doing", o.doing, "failures", o.failures, "error", err)
+	select {
+	case <-time.After(o.in.cfg.Backoff.Delay(o.failures, rand.Float64())):
+	case <-ctx.Done():
+	}
+}
+
+func (o *outage) over() {
+	if o.failures > 0 {
+		o.in.logger.Info("the source works again", "doing", o.doing, "failures", o.failures)
+		o.failures = 0
+	}
+}
