@@ -1,0 +1,140 @@
+package httpintake
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/lull-go/lull/shutdown"
+	"github.com/lull-go/lull/supervisor"
+)
+
+// admit runs next under a lease and the body limit.
+func (in *Intake) admit(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithCancelCause(r.Context())
+		defer cancel(nil)
+		e := &exchange{ResponseWriter: w, root: in.root, cancel: cancel}
+		// Listed before it is leased: a request that the last call misses is refused its lease.
+		in.open.add(e)
+		defer in.open.remove(e)
+
+		ctx, release, err := in.root.Lease(ctx)
+		defer release()
+		if err != nil {
+			w.Header().Set("Retry-After", "1")
+			refuse(w, http.StatusServiceUnavailable, "the service is stopping: the request was not handled")
+			return
+		}
+		if r.ContentLength > in.cfg.maxBody {
+			refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has %d bytes and the limit is %d", r.ContentLength, in.cfg.maxBody))
+			return
+		}
+		r = r.WithContext(ctx)
+		defer removeUploads(r)
+		if r.ContentLength < 0 { // net/http holds any other body to its declared length
+			e.body.ReadCloser = http.MaxBytesReader(w, r.Body, in.cfg.maxBody)
+			r.Body = &e.body
+		}
+		next.ServeHTTP(e, r)
+		e.begin()
+	})
+}
+
+// refuse answers without waiting for the request's body, which keeping the connection would need.
+func refuse(w http.ResponseWriter, status int, why string) {
+	w.Header().Set("Connection", "close")
+	http.Error(w, why, status)
+}
+
+// removeUploads does for our copy of a request what net/http does only for the original.
+func removeUploads(r *http.Request) {
+	if r.MultipartForm != nil {
+		_ = r.MultipartForm.RemoveAll()
+	}
+}
+
+// closeIfStopping tells the client to send its next request elsewhere. Over HTTP/2, net/http turns
+// the header into a GOAWAY.
+func closeIfStopping(w http.ResponseWriter, phase shutdown.Phase) {
+	switch phase {
+	case shutdown.Created, shutdown.Preparing, shutdown.Starting, shutdown.Running:
+	default:
+		w.Header().Set("Connection", "close")
+	}
+}
+
+// exchange is an open request, and the ResponseWriter that its handler sees. It looks at the phase
+// as the response begins, since the stop may have begun after the request did.
+type exchange struct {
+	http.ResponseWriter
+	root   *supervisor.Root
+	cancel context.CancelCauseFunc
+	body   limitedBody
+	begun  bool
+}
+
+// interrupt cancels the request. A context frees no handler that is blocked on its client, so reads
+// fail from now on, and writes from answerBy.
+func (e *exchange) interrupt(cause error, answerBy time.Time) {
+	e.cancel(cause)
+	control := http.NewResponseController(e.ResponseWriter)
+	// These fail only if the connection has gone already.
+	_ = control.SetReadDeadline(time.Unix(1, 0))
+	_ = control.SetWriteDeadline(answerBy)
+}
+
+func (e *exchange) begin() {
+	if !e.begun {
+		e.begun = true
+		closeIfStopping(e.ResponseWriter, e.root.Phase())
+	}
+}
+
+func (e *exchange) WriteHeader(status int) {
+	if status >= http.StatusOK {
+		e.begin()
+	}
+	if status >= http.StatusBadRequest && e.body.exceeded.Load() {
+		status = http.StatusRequestEntityTooLarge
+	}
+	e.ResponseWriter.WriteHeader(status)
+}
+
+func (e *exchange) Write(p []byte) (int, error) {
+	e.begin()
+	return e.ResponseWriter.Write(p)
+}
+
+func (e *exchange) FlushError() error {
+	e.begin()
+	return http.NewResponseController(e.ResponseWriter).Flush()
+}
+
+func (e *exchange) Flush() { _ = e.FlushError() }
+
+func (e *exchange) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	return http.NewResponseController(e.ResponseWriter).Hijack()
+}
+
+func (e *exchange) Unwrap() http.ResponseWriter { return e.ResponseWriter }
+
+// limitedBody remembers whether a read has met the limit.
+type limitedBody struct {
+	io.ReadCloser
+	exceeded atomic.Bool
+}
+
+func (b *limitedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		b.exceeded.Store(true)
+	}
+	return n, err
+}

@@ -1,0 +1,13 @@
+//go:build integration
+
+package process
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// dieWithParent covers a test binary that panics or times out, and so runs no clean-up.
+func dieWithParent(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+}
