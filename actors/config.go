@@ -9,7 +9,7 @@ import (
 
 // Config holds a kind's settings. The zero value is the defaults.
 type Config struct {
-	// KeyCapacity bounds one key's messages, the running one included. Default 1,024.
+	// KeyCapacity bounds one key's messages, the running one included. Default 4,096.
 	KeyCapacity int
 	// Capacity bounds the messages of all keys together. Default 131,072. Records from an intake
 	// count toward neither bound: the intake's demand bounds them.
@@ -42,7 +42,7 @@ func (c Config) resolve(name string, canSpawn bool) (Config, error) {
 	var err error
 	check.Require(name != "", "the name is empty")
 	check.Require(canSpawn, "the function that makes an actor is nil")
-	settings.Default(&check, "Config.KeyCapacity", &c.KeyCapacity, 1024)
+	settings.Default(&check, "Config.KeyCapacity", &c.KeyCapacity, 4096)
 	settings.Default(&check, "Config.Capacity", &c.Capacity, 1<<17)
 	settings.Default(&check, "Config.Reserve", &c.Reserve, 1<<14)
 	settings.Default(&check, "Config.Concurrency", &c.Concurrency, 1<<14)

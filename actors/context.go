@@ -67,18 +67,33 @@ type sender struct {
 	span    trace.Span // nil with no trace
 }
 
-var noSpan = trace.SpanFromContext(context.Background())
+// spanKey is the key under which package trace keeps a context's span. One look for it costs a
+// third of what asking that package does, which shows in a Tell.
+var spanKey = func() any {
+	spy := keySpy{Context: context.Background()}
+	trace.SpanFromContext(&spy)
+	return spy.key
+}()
+
+type keySpy struct {
+	context.Context
+	key any
+}
+
+func (s *keySpy) Value(key any) any {
+	s.key = key
+	return nil
+}
+
+func untraced(ctx context.Context) bool { return ctx.Value(spanKey) == nil }
 
 func (b *base) senderOf(ctx context.Context) (from sender) {
-	if ctx == context.Background() {
-		return from
-	}
 	if chain := ctx.Value(b.gate); chain != nil {
 		from.chained = true
 		from.handler, _ = chain.(frame)
 	}
-	if span := trace.SpanFromContext(ctx); span != noSpan {
-		from.span = span
+	if !untraced(ctx) {
+		from.span = trace.SpanFromContext(ctx)
 	}
 	return from
 }

@@ -40,7 +40,7 @@ func (k *Kind[M, R]) makeRound(now time.Time) {
 	slow := map[string]time.Duration{}
 	k.eachShard(func(s *shard[M, R]) {
 		if !s.used {
-			s.buffers.Release()
+			s.releaseBuffers()
 		}
 		s.used = false
 		for _, w := range s.workers {

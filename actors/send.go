@@ -15,14 +15,18 @@ import (
 // If the mailbox is full, Tell waits for room or for ctx. A handler's Tell never waits, so handlers
 // cannot deadlock: it uses [Config.Reserve], and then gets [ErrFull].
 func (k *Kind[M, R]) Tell(ctx context.Context, key string, message M) error {
-	from := k.senderOf(ctx)
-	return k.send(ctx, key, k.wrap(message, from), from, true)
+	if untraced(ctx) && k.drop(key, message) {
+		return nil
+	}
+	return k.tell(ctx, key, message, true)
 }
 
 // TryTell is Tell, but returns [ErrFull] rather than wait.
 func (k *Kind[M, R]) TryTell(ctx context.Context, key string, message M) error {
-	from := k.senderOf(ctx)
-	return k.send(ctx, key, k.wrap(message, from), from, false)
+	if untraced(ctx) && k.drop(key, message) {
+		return nil
+	}
+	return k.tell(ctx, key, message, false)
 }
 
 // Keyed is a message and its key.
@@ -34,20 +38,25 @@ type Keyed[M any] struct {
 // TellAll is Tell for each message in order. It returns how many it queued: all of them, unless
 // there is an error.
 func (k *Kind[M, R]) TellAll(ctx context.Context, messages []Keyed[M]) (int, error) {
-	from := k.senderOf(ctx)
+	plain := untraced(ctx)
 	for i := range messages {
-		if err := k.send(ctx, messages[i].Key, k.wrap(messages[i].Message, from), from, true); err != nil {
+		m := &messages[i]
+		if plain && k.drop(m.Key, m.Message) {
+			continue
+		}
+		if err := k.tell(ctx, m.Key, m.Message, true); err != nil {
 			return i, err
 		}
 	}
 	return len(messages), nil
 }
 
-func (k *Kind[M, R]) wrap(message M, from sender) envelope[M, R] {
-	if from.span == nil {
-		return envelope[M, R]{message: message}
+func (k *Kind[M, R]) tell(ctx context.Context, key string, message M, wait bool) error {
+	from, e := k.senderOf(ctx), envelope[M, R]{message: message}
+	if from.span != nil {
+		e.ticket = k.newTicket(from)
 	}
-	return envelope[M, R]{message, k.newTicket(from)}
+	return k.send(ctx, key, e, from, wait)
 }
 
 // The two ways in which an offer finds no room.
@@ -81,6 +90,7 @@ func (k *Kind[M, R]) send(ctx context.Context, key string, e envelope[M, R], fro
 // offer queues a message if it is admitted and there is room. It reports whether the key is new.
 func (s *shard[M, R]) offer(hash uint64, key string, e envelope[M, R], from sender) (created bool, err error) {
 	k := s.kind
+	s.sortAll()
 	c := s.table.get(hash, key)
 	if s.closed {
 		return false, supervisor.ErrStopping
@@ -110,7 +120,10 @@ func (s *shard[M, R]) offer(hash uint64, key string, e envelope[M, R], from send
 		c = s.create(hash, key)
 	}
 	c.load += load
-	s.push(c, e)
+	if e.ticket != nil {
+		e.ticket.self = &c.self
+	}
+	*s.reserve(c) = e
 	return created, nil
 }
 

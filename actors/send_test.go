@@ -47,7 +47,7 @@ func TestAFloodedKeyDelaysNoOtherKey(t *testing.T) {
 			}
 			return nil
 		})
-		r.tell(k, "stuck", upTo(1024)...)
+		r.tell(k, "stuck", upTo(4096)...)
 		require.ErrorIs(r, k.TryTell(background, "stuck", 0), actors.ErrFull)
 		began := time.Now()
 		for key := range 1000 {

@@ -3,6 +3,7 @@ package actors
 import (
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/lull-go/lull/internal/admission"
 	"github.com/lull-go/lull/mailbox"
@@ -11,15 +12,21 @@ import (
 // shard holds a share of a kind's keys. Its lock guards the shard and its cells, but for what a
 // running cell's worker owns. No code of the user's runs under it.
 type shard[M, R any] struct {
-	mu          sync.Mutex
-	table       table[M, R]
+	// A send writes the first cache line, and little else.
+	mu    sync.Mutex
+	inbox mailbox.Queue[unsorted[M]]
+	purse mailbox.Purse
+	tally admission.Tally
+
+	hot         *cell[M, R] // a cell that sends reach directly, or nil
+	hotHash     uint64
 	first, last *cell[M, R] // the run queue
-	purse       mailbox.Purse
-	tally       admission.Tally
-	marked      bool // what the dispatcher believes of the run queue
-	used        bool // since the janitor last came by
-	retiring    bool // a stop passivates each cell that falls idle
-	closed      bool // the cells are gone for good
+	marked      bool        // whether the dispatcher believes that there is work
+	used        bool        // since the janitor last came by
+	retiring    bool        // a stop passivates each cell that falls idle
+	closed      bool        // the cells are gone for good
+	prefetched  byte        // keeps the compiler from removing prefetch's loads
+	table       table[M, R]
 
 	kind     *Kind[M, R]
 	index    int
@@ -32,9 +39,11 @@ type shard[M, R any] struct {
 // cell is one key: its mailbox and its actor.
 type cell[M, R any] struct {
 	self
+	short   [24]byte // holds a short key, which saves an allocation and a cache miss; never changed
 	state   cellState
 	leaving bool  // scheduled for passivation; mail that comes first calls that off
 	refused bool  // a stop has given up on this key
+	batches bool  // the actor is a Batcher; the worker owns this with it
 	load    int32 // the messages that count toward capacity
 	mail    mailbox.Queue[envelope[M, R]]
 	next    *cell[M, R] // in the run queue
@@ -62,9 +71,9 @@ func (e *envelope[M, R]) asked() bool { return e.ticket != nil && e.ticket.calle
 // counted reports whether the message takes up capacity.
 func (e *envelope[M, R]) counted() bool { return e.ticket == nil || e.ticket.parcel == nil }
 
-// unlock tells the dispatcher of any change to the run queue, and unlocks.
+// unlock tells the dispatcher if the shard has gained work or run out of it, and unlocks.
 func (s *shard[M, R]) unlock() {
-	if s.marked == (s.first != nil) {
+	if s.marked == (s.inbox.Len() > 0 || s.first != nil) {
 		s.mu.Unlock()
 		return
 	}
@@ -81,7 +90,12 @@ func (s *shard[M, R]) unlock() {
 
 func (s *shard[M, R]) create(hash uint64, key string) *cell[M, R] {
 	c := &cell[M, R]{}
-	c.kind, c.key = &s.kind.base, strings.Clone(key) // the key may be part of a large buffer
+	// The key is copied, as it may be part of a large buffer.
+	if c.kind = &s.kind.base; len(key) <= len(c.short) {
+		c.key = unsafe.String(&c.short[0], copy(c.short[:], key))
+	} else {
+		c.key = strings.Clone(key)
+	}
 	s.table.add(hash, c)
 	s.kind.residents.arrive()
 	return c
@@ -90,18 +104,18 @@ func (s *shard[M, R]) create(hash uint64, key string) *cell[M, R] {
 func (s *shard[M, R]) remove(c *cell[M, R]) {
 	_, hash := s.kind.locate(c.key)
 	s.table.remove(hash, c)
+	if s.hot == c {
+		s.hot = nil
+	}
 	s.kind.residents.count.Add(-1)
 }
 
-// push queues an admitted message.
-func (s *shard[M, R]) push(c *cell[M, R], e envelope[M, R]) {
-	if e.ticket != nil {
-		e.ticket.self = &c.self
-	}
-	c.mail.Push(e, &s.buffers, c.state == running)
+// reserve returns the place for an admitted message at the back of a cell's mail.
+func (s *shard[M, R]) reserve(c *cell[M, R]) *envelope[M, R] {
 	if c.state == idle {
 		s.schedule(c)
 	}
+	return c.mail.Reserve(&s.buffers, c.state == running)
 }
 
 func (s *shard[M, R]) schedule(c *cell[M, R]) {

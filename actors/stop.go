@@ -130,8 +130,8 @@ func (s *shard[M, R]) close() {
 	for _, line := range s.lines {
 		line.Wake(math.MaxInt)
 	}
-	s.closed, s.table, s.first, s.last, s.troubled = true, table[M, R]{}, nil, nil, nil
-	s.buffers.Release()
+	s.closed, s.table, s.hot, s.first, s.last, s.troubled = true, table[M, R]{}, nil, nil, nil, nil
+	s.releaseBuffers()
 }
 
 func (k *Kind[M, R]) close() {

@@ -30,6 +30,15 @@ func (t *table[M, R]) get(hash uint64, key string) *cell[M, R] {
 	}
 }
 
+// guess is get without a look at any cell, so it can be wrong. The table must not be empty.
+func (t *table[M, R]) guess(hash uint64) *cell[M, R] {
+	for i := t.home(hash); ; i = t.after(i) {
+		if s := t.slots[i]; s.cell == nil || s.hash == hash {
+			return s.cell
+		}
+	}
+}
+
 func (t *table[M, R]) add(hash uint64, c *cell[M, R]) {
 	if t.size++; t.size*4 > len(t.slots)*3 {
 		t.resize(max(2*len(t.slots), smallestTable))

@@ -15,7 +15,7 @@ import (
 
 const (
 	turnLength  = 256 // messages that a key handles before the next key has its turn
-	visitLength = 64  // turns that a worker takes in a shard before it looks at the others
+	visitLength = 256 // turns that a worker takes in a shard before it looks at the others
 )
 
 // worker runs cells. A turn takes a view of a cell's mail under the shard's lock, handles it with
@@ -64,7 +64,10 @@ func (w *worker[M, R]) serve(index int) {
 	s := &k.shards[index]
 	s.mu.Lock()
 	s.workers, s.used = append(s.workers, w), true
-	for range visitLength {
+	for turns := range visitLength {
+		if s.inbox.Len() > 0 && (turns == 0 || s.first == nil) {
+			s.sort()
+		}
 		c := s.take()
 		if c == nil {
 			break
@@ -99,6 +102,7 @@ func (w *worker[M, R]) serve(index int) {
 	s.workers[slices.Index(s.workers, w)], s.workers[last] = s.workers[last], nil
 	s.workers = s.workers[:last]
 	s.unlock()
+	k.limitResidents()
 }
 
 // book records a turn and decides where its cell goes next.
@@ -149,8 +153,11 @@ func (w *worker[M, R]) handle(c *cell[M, R], mail []envelope[M, R]) (err error) 
 				return err
 			}
 		}
-		if batcher, ok := c.actor.(Batcher[M, R]); ok {
-			return w.handleBatch(c, batcher, mail)
+		if c.batches {
+			return w.handleBatch(c, c.actor.(Batcher[M, R]), mail)
+		}
+		if e.ticket == nil && k.cfg.HandlerTimeout == 0 {
+			return w.handlePlain(c, mail)
 		}
 		ctx, message, err := open(c, e)
 		if errors.Is(err, ErrWithdrawn) {
@@ -169,6 +176,25 @@ func (w *worker[M, R]) handle(c *cell[M, R], mail []envelope[M, R]) (err error) 
 		w.consume(e, true)
 	}
 	return nil
+}
+
+// handlePlain is handle's loop for a run of messages with no ticket and no timeout, the first of
+// which has been counted as begun. It ends the turn at any other message.
+func (w *worker[M, R]) handlePlain(c *cell[M, R], mail []envelope[M, R]) error {
+	k, actor, ctx := w.kind, c.actor, context.Context(&c.self)
+	for {
+		if _, err := actor.Receive(ctx, mail[w.consumed].message); err != nil && !final(err) {
+			return err
+		}
+		k.breaker.succeed()
+		w.ends.Finished++
+		if w.consumed++; w.consumed == len(mail) || mail[w.consumed].ticket != nil {
+			return nil
+		}
+		if w.begun.Add(1); k.gate.Forced() {
+			return errForced
+		}
+	}
 }
 
 // open begins an attempt at a message. It returns [ErrWithdrawn] for one that has ended instead.
@@ -219,6 +245,7 @@ func (w *worker[M, R]) activate(c *cell[M, R]) error {
 		}
 	}
 	c.actor = actor
+	_, c.batches = actor.(Batcher[M, R])
 	return nil
 }
 
@@ -236,7 +263,6 @@ func (w *worker[M, R]) consume(e *envelope[M, R], handled bool) {
 
 // refuse hands back the mail of a key that a stop has given up on.
 func (w *worker[M, R]) refuse(mail []envelope[M, R]) {
-	w.kind.gate.Watch() // until the gate has collected this shard's tally, a loss would go uncounted
 	for i := range mail {
 		mail[i].ticket.handBack(errKeyRefused)
 		w.consume(&mail[i], false)

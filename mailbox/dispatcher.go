@@ -3,6 +3,7 @@ package mailbox
 import (
 	"context"
 	"math/bits"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -43,10 +44,11 @@ type Dispatcher struct {
 
 // Worker is one of a dispatcher's goroutines. Only that goroutine may use it.
 type Worker struct {
-	d     *Dispatcher
-	wake  chan bool // false means exit
-	spare bool
-	next  int // the shard at which its next search begins
+	d      *Dispatcher
+	wake   chan bool // false means exit
+	spare  bool
+	visits uint
+	next   int // the shard at which its next search begins
 }
 
 // NewDispatcher returns a dispatcher that runs up to limit workers at once, from Start on. Each
@@ -190,6 +192,10 @@ func (w *Worker) Engage() {
 	}
 }
 
+// visitsPerYield makes a busy worker let waiting senders run. One that keeps right behind a sender
+// finds a message at a time, and each costs both of them several cache misses.
+const visitsPerYield = 64
+
 func (w *Worker) run() {
 	serve := w.d.hire(w)
 	for awake := true; awake; awake = w.park() {
@@ -197,6 +203,9 @@ func (w *Worker) run() {
 		for shard := w.d.find(w.next); shard >= 0; shard = w.d.find(w.next) {
 			serve(shard)
 			w.next = (shard + 1) % Shards
+			if w.visits++; w.visits%visitsPerYield == 0 {
+				runtime.Gosched()
+			}
 			if w.d.Saturated() && w.d.contested() {
 				break
 			}

@@ -5,8 +5,8 @@ package mailbox
 
 import "math/bits"
 
-// Queue is a first-in, first-out ring. An empty queue holds no memory. The zero value is empty.
-// Its owner locks it.
+// Queue is a first-in, first-out ring. An empty queue holds no memory, unless it is used with nil
+// [Buffers], when it keeps its ring. The zero value is empty. Its owner locks it.
 //
 // A reader may take a view with Front, unlock and read while writers push. Items leave only by
 // Drop, so one that fails is still at the head.
@@ -19,12 +19,15 @@ type Queue[T any] struct {
 func (q *Queue[T]) Len() int { return int(q.size) }
 
 // Push adds an item at the back. Viewed says that a reader may still hold a view.
-func (q *Queue[T]) Push(item T, from *Buffers[T], viewed bool) {
+func (q *Queue[T]) Push(item T, from *Buffers[T], viewed bool) { *q.Reserve(from, viewed) = item }
+
+// Reserve is Push for a caller who writes the item in place.
+func (q *Queue[T]) Reserve(from *Buffers[T], viewed bool) *T {
 	if int(q.size) == len(q.ring) {
 		q.grow(from, viewed)
 	}
-	q.ring[int(q.head+q.size)&(len(q.ring)-1)] = item
 	q.size++
+	return &q.ring[int(q.head+q.size-1)&(len(q.ring)-1)]
 }
 
 // Front returns a view of up to limit items from the head. It is empty only if the queue is.
@@ -40,9 +43,12 @@ func (q *Queue[T]) Drop(n int, to *Buffers[T]) {
 	}
 	clear(q.ring[q.head:][:n])
 	q.head = (q.head + uint32(n)) & uint32(len(q.ring)-1)
-	if q.size -= uint32(n); q.size == 0 {
+	if q.size -= uint32(n); q.size > 0 {
+		return
+	}
+	if q.head = 0; to != nil {
 		to.put(q.ring)
-		*q = Queue[T]{}
+		q.ring = nil
 	}
 }
 
@@ -64,7 +70,7 @@ func (q *Queue[T]) grow(from *Buffers[T], viewed bool) {
 	q.ring = from.get(classOf(old) + 1)
 	copy(q.ring[copy(q.ring, old[q.head:]):], old[:q.head])
 	q.head = 0
-	if !viewed {
+	if !viewed && from != nil {
 		clear(old)
 		from.put(old)
 	}
@@ -85,7 +91,7 @@ func (b *Buffers[T]) Release() { clear(b.spare[:]) }
 func classOf[T any](ring []T) int { return bits.TrailingZeros(uint(len(ring)/smallestRing)) / 2 }
 
 func (b *Buffers[T]) get(class int) []T {
-	if class >= ringClasses || len(b.spare[class]) == 0 {
+	if b == nil || class >= ringClasses || len(b.spare[class]) == 0 {
 		return make([]T, smallestRing<<(2*class))
 	}
 	spare := b.spare[class]

@@ -41,12 +41,18 @@ func (t *Tally) Open() {
 
 // Admit takes a lease. Chained says that the work follows from work that holds one.
 func (t *Tally) Admit(chained bool) error {
-	if t.mode == local {
-		t.held++
+	if t.Unwatched() {
+		t.AdmitUnwatched()
 		return nil
 	}
 	return t.admitCentrally(chained)
 }
+
+// Unwatched reports whether the tally is open and has not been collected, and so refuses nothing.
+func (t *Tally) Unwatched() bool { return t.mode == local }
+
+// AdmitUnwatched takes a lease from a tally that is unwatched.
+func (t *Tally) AdmitUnwatched() { t.held++ }
 
 func (t *Tally) admitCentrally(chained bool) error {
 	if t.mode == unopened {
@@ -64,6 +70,8 @@ func (t *Tally) Release(leases int, ends Ends) {
 	t.held -= leases
 	if t.mode == central {
 		t.gate.release(leases, ends)
+	} else if ends.HandedBack+ends.Lost > 0 {
+		t.gate.Count(ends) // the stop may have begun and not yet collected this tally
 	}
 }
 
