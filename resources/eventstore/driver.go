@@ -13,6 +13,7 @@ import (
 // The limits on names, in bytes. Within them any bytes are allowed, and case matters.
 const (
 	MaxKindLength      = 128
+	MaxKeyLength       = 1024
 	MaxRequestIDLength = 256
 )
 

@@ -48,7 +48,7 @@ func (s *snapshots) SaveSnapshot(stream Stream, seq int64, encode func() []byte)
 }
 
 func (s *snapshots) LoadSnapshot(ctx context.Context, stream Stream) (Snapshot, error) {
-	return read(ctx, s, func(ctx context.Context) (Snapshot, error) { return s.cache.LoadSnapshot(ctx, stream) })
+	return call(ctx, s, func(ctx context.Context) (Snapshot, error) { return s.cache.LoadSnapshot(ctx, stream) })
 }
 
 func (s *snapshots) save(ctx context.Context, drafts []draft, _ []error) error {

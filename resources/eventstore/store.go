@@ -84,7 +84,7 @@ func New(root *supervisor.Root, name string, driver Driver, limits Limits) Store
 
 // NewWithLog is [New] for a database that keeps a log.
 func NewWithLog(root *supervisor.Root, name string, driver LogDriver, limits Limits) LogStore {
-	return logStore{newStore(root, name, driver, limits), driver}
+	return logStore{store: newStore(root, name, driver, limits), log: driver}
 }
 
 type store struct {
@@ -93,13 +93,6 @@ type store struct {
 	appends   *resources.Writer[Append]
 	listeners []func()
 }
-
-type logStore struct {
-	*store
-	Log
-}
-
-func (s logStore) OnAppend(listener func()) { s.listeners = append(s.listeners, listener) }
 
 func newStore(root *supervisor.Root, name string, driver Driver, limits Limits) *store {
 	s := &store{snapshots: newSnapshots(root, name, driver, limits), driver: driver}
@@ -135,8 +128,14 @@ func (s *store) check(a Append) error {
 	if n := len(a.Records); n == 0 || n > s.limits.AppendRecords {
 		return fmt.Errorf("an append holds 1 to %d records, not %d", s.limits.AppendRecords, n)
 	}
+	if kind, key := len(a.Stream.Kind), len(a.Stream.Key); kind > MaxKindLength || key > MaxKeyLength {
+		return fmt.Errorf("a kind has up to %d bytes and a key up to %d, not %d and %d", MaxKindLength, MaxKeyLength, kind, key)
+	}
+	ids := make(map[string]struct{}, len(a.Records))
 	for i, r := range a.Records {
-		switch {
+		switch ids[r.RequestID] = struct{}{}; {
+		case len(ids) == i:
+			return errors.New("an append's records must have distinct request ids")
 		case r.Seq < 1 || r.Seq != a.Records[0].Seq+int64(i):
 			return errors.New("an append's records must have consecutive, positive numbers")
 		case r.RequestID == "" || len(r.RequestID) > MaxRequestIDLength:
@@ -186,19 +185,28 @@ func distinct(batch []Append) int {
 }
 
 func (s *store) Load(ctx context.Context, stream Stream, after int64, limit int) ([]Record, error) {
-	return read(ctx, s.snapshots, func(ctx context.Context) ([]Record, error) { return s.driver.Load(ctx, stream, after, limit) })
+	return page(ctx, s.snapshots, limit, func(ctx context.Context) ([]Record, error) { return s.driver.Load(ctx, stream, max(after, 0), limit) })
 }
 
 func (s *store) Find(ctx context.Context, stream Stream, requestIDs []string) ([]Record, error) {
-	return read(ctx, s.snapshots, func(ctx context.Context) ([]Record, error) { return s.driver.Find(ctx, stream, requestIDs) })
+	return page(ctx, s.snapshots, len(requestIDs), func(ctx context.Context) ([]Record, error) { return s.driver.Find(ctx, stream, requestIDs) })
 }
 
-func read[T any](ctx context.Context, s *snapshots, query func(context.Context) (T, error)) (T, error) {
+// page keeps a limit of none from the driver, whose database may take it for no limit.
+func page[T any](ctx context.Context, s *snapshots, limit int, query func(context.Context) ([]T, error)) ([]T, error) {
+	if limit < 1 {
+		return nil, nil
+	}
+	return call(ctx, s, query)
+}
+
+// call bounds a request in time, and marks the database's errors.
+func call[T any](ctx context.Context, s *snapshots, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.limits.Timeout)
 	defer cancel()
-	result, err := query(ctx)
-	if err != nil {
-		err = policy.Unavailable(fmt.Errorf("read %s: %w", s.name, err))
+	result, err := request(ctx)
+	if err != nil && !errors.Is(err, ErrClaimed) {
+		err = policy.Unavailable(fmt.Errorf("%s: %w", s.name, err))
 	}
 	return result, err
 }

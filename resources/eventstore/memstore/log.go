@@ -80,7 +80,7 @@ func (d *Database) Claim(_ context.Context, name, owner string, term time.Durati
 func (d *Database) SaveCheckpoint(_ context.Context, name, owner string, at eventstore.Position) error {
 	s := d.lock(name)
 	defer d.mu.Unlock()
-	if s.owner != owner {
+	if s.owner != owner || owner == "" {
 		return eventstore.ErrClaimed
 	}
 	s.checkpoint = at
