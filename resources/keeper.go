@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
@@ -19,49 +18,18 @@ import (
 type keeper struct {
 	root *supervisor.Root
 
-	forced atomic.Bool
-	mu     sync.Mutex // guards kept and the fields of its entries
-	kept   []*entry
+	forcing  atomic.Bool
+	forced   chan struct{} // closed once forceErr is set
+	forceErr error
+
+	mu         sync.Mutex // guards what follows, and the fields of the entries
+	kept       []*entry
+	unreported []*task // flushes, aborts and closes whose errors the root has not been given
 }
 
 type entry struct {
 	Resource
 	opening, flushing, closing *task
-}
-
-// task is a call that may outlast whoever waits for it.
-type task struct {
-	done chan struct{}
-	err  error
-}
-
-func begin(verb string, e *entry, call func() error) *task {
-	t := &task{done: make(chan struct{})}
-	go func() {
-		defer close(t.done)
-		if err := guard.Call(call); err != nil {
-			t.err = fmt.Errorf("%s %s: %w", verb, e.Name, err)
-		}
-	}()
-	return t
-}
-
-func (t *task) ended() bool {
-	select {
-	case <-t.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// wait reports whether the task ended before ctx did.
-func (t *task) wait(ctx context.Context) bool {
-	select {
-	case <-t.done:
-	case <-ctx.Done():
-	}
-	return t.ended()
 }
 
 func (k *keeper) add(r Resource) {
@@ -96,7 +64,7 @@ func (k *keeper) Prepare(ctx context.Context) error {
 			k.mu.Unlock()
 			return context.Cause(ctx)
 		}
-		t := begin("open", e, func() error { return call(ctx, e.Open) })
+		t := begin(ctx, "open", e.Name, e.Open)
 		e.opening = t
 		k.mu.Unlock()
 		if !t.wait(ctx) {
@@ -109,27 +77,23 @@ func (k *keeper) Prepare(ctx context.Context) error {
 	return nil
 }
 
+// Stop flushes and closes. If ctx ends first, the rest and the errors so far are left to Force.
 func (k *keeper) Stop(ctx context.Context) error {
-	var errs []error
 	for _, telemetry := range []bool{false, true} {
 		for _, t := range k.beginFlushes(ctx, telemetry) {
-			if !t.wait(ctx) {
-				return context.Cause(ctx) // force takes over
-			}
-			errs = append(errs, t.err)
+			t.wait(ctx)
 		}
 	}
 	for _, e := range slices.Backward(k.entries()) {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if ctx.Err() == nil {
+			t, _ := k.beginClose(ctx, e)
+			t.wait(ctx)
 		}
-		t, _ := k.beginClose(ctx, e)
-		if !t.wait(ctx) {
-			return context.Cause(ctx)
-		}
-		errs = append(errs, t.err)
 	}
-	return errors.Join(errs...)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return errors.Join(k.takeErrors()...)
 }
 
 func (k *keeper) beginFlushes(ctx context.Context, telemetry bool) (flushes []*task) {
@@ -138,11 +102,24 @@ func (k *keeper) beginFlushes(ctx context.Context, telemetry bool) (flushes []*t
 	for _, e := range k.kept {
 		opened := e.opening != nil && e.opening.ended() && e.opening.err == nil
 		if e.Telemetry == telemetry && opened && e.closing == nil && ctx.Err() == nil {
-			e.flushing = begin("flush", e, func() error { return call(ctx, e.Flush) })
+			e.flushing = k.track(begin(ctx, "flush", e.Name, e.Flush))
 			flushes = append(flushes, e.flushing)
 		}
 	}
 	return flushes
+}
+
+func (k *keeper) beginAborts(ctx context.Context, telemetry bool) map[*entry]*task {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	aborts := map[*entry]*task{}
+	for _, e := range k.kept {
+		closed := e.closing != nil && e.closing.ended()
+		if e.Telemetry == telemetry && e.Abort != nil && !closed {
+			aborts[e] = k.track(begin(ctx, "abort", e.Name, func(ctx context.Context) error { e.Abort(ctx); return nil }))
+		}
+	}
+	return aborts
 }
 
 // beginClose returns the one close of a resource, and whether this call began it.
@@ -152,60 +129,77 @@ func (k *keeper) beginClose(ctx context.Context, e *entry) (t *task, began bool)
 	if e.closing != nil {
 		return e.closing, false
 	}
-	opening := e.opening
-	e.closing = begin("close", e, func() error {
-		if opening != nil {
+	release := e.Close
+	if opening := e.opening; opening != nil {
+		release = func(ctx context.Context) error {
 			<-opening.done // or what it opens would be left open
+			if e.Close == nil {
+				return nil
+			}
+			return e.Close(ctx)
 		}
-		return call(ctx, e.Close)
-	})
+	}
+	e.closing = k.track(begin(ctx, "close", e.Name, release))
 	return e.closing, true
 }
 
-// Force acts once: nothing is opened or flushed after it has begun.
-func (k *keeper) Force(ctx context.Context) (err error) {
-	if !k.forced.Swap(true) {
-		err = k.force(ctx)
+// track keeps a task for takeErrors. The caller holds the lock.
+func (k *keeper) track(t *task) *task {
+	k.unreported = append(k.unreported, t)
+	return t
+}
+
+// takeErrors returns each failure once. What is unfinished goes in the report instead.
+func (k *keeper) takeErrors() (errs []error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, t := range k.unreported {
+		if !t.unfinished() {
+			errs = append(errs, t.err)
+		}
 	}
-	return err
+	k.unreported = nil
+	return errs
+}
+
+// Force acts once. A repeat waits for the result, because it can overtake the root's own call.
+func (k *keeper) Force(ctx context.Context) error {
+	if !k.forcing.Swap(true) {
+		k.forceErr = k.force(ctx)
+		close(k.forced)
+	}
+	<-k.forced
+	return k.forceErr
 }
 
 // force aborts and closes. Each wait gets half of the time left, so one hang starves no other.
 func (k *keeper) force(ctx context.Context) error {
-	var errs []error
 	for _, telemetry := range []bool{false, true} {
 		share, cancel := half(ctx)
-		aborts := map[*entry]*task{}
-		for _, e := range k.entries() {
-			if e.Telemetry == telemetry && e.Abort != nil {
-				aborts[e] = begin("abort", e, func() error { e.Abort(share); return nil })
-			}
-		}
-		for e, t := range aborts {
+		for e, t := range k.beginAborts(share, telemetry) {
 			if !t.wait(share) {
 				k.abandon(e, "abort had not returned")
 			}
 		}
 		cancel()
 	}
+	var abandoned []error
 	for _, e := range slices.Backward(k.entries()) {
-		t, began := k.beginClose(ctx, e)
-		k.mu.Lock()
-		flushing := e.flushing
-		k.mu.Unlock()
-		if flushing != nil && (!flushing.ended() || errors.Is(flushing.err, context.DeadlineExceeded) || errors.Is(flushing.err, context.Canceled)) {
+		closing, began := k.beginClose(ctx, e)
+		if began { // one that has been hanging since the orderly stop gets no more time
+			share, cancel := half(ctx)
+			closing.wait(share)
+			cancel()
+		}
+		if e.flushing != nil && e.flushing.unfinished() { // no flush begins after a close
 			k.abandon(e, "flush had not finished")
 		}
-		share, cancel := half(ctx)
-		// A close that has been hanging since the orderly stop gets no more time.
-		if !began && !t.ended() || !t.wait(share) {
+		if closing.unfinished() {
 			k.abandon(e, "still closing")
-		} else if began {
-			errs = append(errs, t.err)
+			abandoned = append(abandoned, fmt.Errorf("close %s: abandoned, as it did not finish in time", e.Name))
 		}
-		cancel()
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(k.takeErrors(), abandoned...)...)
 }
 
 func (k *keeper) abandon(e *entry, reason string) {
@@ -215,11 +209,4 @@ func (k *keeper) abandon(e *entry, reason string) {
 func half(ctx context.Context) (context.Context, context.CancelFunc) {
 	deadline, _ := ctx.Deadline()
 	return context.WithTimeout(ctx, time.Until(deadline)/2)
-}
-
-func call(ctx context.Context, fn func(context.Context) error) error {
-	if fn == nil {
-		return nil
-	}
-	return fn(ctx)
 }

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"sync"
 
 	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/mailbox"
 	"github.com/lull-go/lull/shutdown"
-	"github.com/lull-go/lull/supervisor"
 )
 
 // lane writes one batch at a time. The writer's lock guards it.
@@ -68,7 +67,7 @@ func (w *Writer[T]) run(l *lane[T]) {
 	var results []error
 	var told []*pending[T]
 	for w.take(l, &items) {
-		results = append(results[:0], make([]error, len(items))...)
+		results = slices.Grow(results[:0], len(items))[:len(items)]
 		w.write(items, results)
 		told = w.settle(l, told[:0])
 		for i, p := range told {
@@ -77,6 +76,7 @@ func (w *Writer[T]) run(l *lane[T]) {
 			}
 		}
 		clear(items)
+		clear(results)
 		clear(told)
 	}
 }
@@ -96,14 +96,16 @@ func (w *Writer[T]) take(l *lane[T], items *[]T) bool {
 		}
 		p := l.queue.Front(1)[0]
 		if p.state == settled { // its sender gave up
+			l.queue.Drop(1, &l.buffers)
 			w.release(p)
-		} else if bytes += p.size; bytes > w.cfg.MaxBytes {
+			continue
+		}
+		if bytes += p.size; bytes > w.cfg.MaxBytes {
 			break
-		} else {
-			p.state = sent
-			l.flying, *items = append(l.flying, p), append(*items, p.item)
 		}
 		l.queue.Drop(1, &l.buffers)
+		p.state = sent
+		l.flying, *items = append(l.flying, p), append(*items, p.item)
 	}
 	return len(l.flying) > 0
 }
@@ -116,7 +118,7 @@ func (w *Writer[T]) write(items []T, results []error) {
 		return
 	}
 	fate := ErrOutcomeUnknown
-	if errors.Is(err, ErrNotWritten) {
+	if errors.Is(err, ErrNotWritten) && !errors.Is(err, ErrOutcomeUnknown) {
 		fate = ErrNotWritten
 	}
 	err = w.failure(fate, err)
@@ -142,15 +144,6 @@ func (w *Writer[T]) settle(l *lane[T], told []*pending[T]) []*pending[T] {
 	return told
 }
 
-func (w *Writer[T]) release(p *pending[T]) {
-	w.count--
-	w.bytes -= p.size
-	if w.count == 0 { // one large item may have kept out many small ones
-		w.line.Wake(math.MaxInt)
-	}
-	w.line.Wake(1)
-}
-
 func (w *Writer[T]) tell(p *pending[T], err error) {
 	switch {
 	case p.result != nil:
@@ -160,21 +153,14 @@ func (w *Writer[T]) tell(p *pending[T], err error) {
 			w.root.Logger().Error("a write's callback panicked", "writer", w.name, "error", panicked)
 		}
 	case err != nil && w.ctx.Err() == nil:
+		phase := w.root.Phase()
+		stopping := phase != shutdown.Preparing && phase != shutdown.Starting && phase != shutdown.Running
 		w.root.Logger().Error("a submitted item was not written", "writer", w.name, "error", err)
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.dropped == nil && w.root.Phase() != shutdown.Running {
+		if w.dropped == nil && stopping {
 			w.dropped = fmt.Errorf("%w: %w", shutdown.ErrLost, err)
 		}
-	}
-}
-
-// refuse closes the writer to new items. The caller holds the lock.
-func (w *Writer[T]) refuse() {
-	w.refusal = supervisor.ErrStopping
-	w.line.Wake(math.MaxInt)
-	for i := range w.lanes {
-		w.lanes[i].arrived.Signal()
 	}
 }
 
@@ -206,9 +192,11 @@ func (w *Writer[T]) abort(context.Context) {
 		}
 	}
 	w.mu.Lock()
+	busy, repeated := false, w.ctx.Err() != nil
 	w.cancel()
 	w.refuse()
 	for i := range w.lanes {
+		busy = busy || len(w.lanes[i].flying) > 0
 		for _, p := range w.lanes[i].flying {
 			note(p)
 		}
@@ -220,8 +208,14 @@ func (w *Writer[T]) abort(context.Context) {
 	for _, f := range cut {
 		w.tell(f.pending, w.failure(f.fate, shutdown.ErrForced))
 	}
-	if len(cut) > 0 {
-		reason := fmt.Sprintf("%d items were not confirmed as written", len(cut))
-		w.root.Abandon(shutdown.Unfinished{Part: shutdown.Resource, Name: w.name, Reason: reason})
+	unfinished := shutdown.Unfinished{Part: shutdown.Resource, Name: w.name}
+	switch {
+	case len(cut) > 0:
+		unfinished.Reason = fmt.Sprintf("%d items were not confirmed as written", len(cut))
+	case busy && !repeated:
+		unfinished.Reason = "a write that nobody waits for had not returned"
+	default:
+		return
 	}
+	w.root.Abandon(unfinished)
 }

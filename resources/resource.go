@@ -24,8 +24,8 @@ type Resource struct {
 	Open func(context.Context) error
 	// Flush runs in an orderly stop, alongside the other flushes, if Open has succeeded.
 	Flush func(context.Context) error
-	// Abort runs on a force, alongside the other aborts. It may be repeated, and may come before
-	// Open or after Flush.
+	// Abort runs on a force, alongside the other aborts. It may come before or during Open, and
+	// during or after Flush, but not once Close has returned.
 	Abort func(context.Context)
 	// Close runs exactly once, in reverse order of registration, even if Open failed or never ran.
 	// So register a client before whatever uses it. A Close that does not return in time is
@@ -37,7 +37,7 @@ type Resource struct {
 
 // Add registers a resource. It panics after the root's Start or Stop.
 func Add(root *supervisor.Root, r Resource) {
-	keeper := host.FirstSlot(root, func() host.First { return &keeper{root: root} }).(*keeper)
+	keeper := host.FirstSlot(root, func() host.First { return &keeper{root: root, forced: make(chan struct{})} }).(*keeper)
 	keeper.add(r)
 }
 

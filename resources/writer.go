@@ -1,29 +1,15 @@
 package resources
 
 import (
+	"container/list"
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"sync"
 	"time"
 
 	"github.com/lull-go/lull/internal/settings"
-	"github.com/lull-go/lull/mailbox"
 	"github.com/lull-go/lull/supervisor"
-)
-
-// The errors of a write. Every failure of a whole batch, or of the writer, matches one of the
-// first two.
-var (
-	// ErrNotWritten means that the item was not stored and never will be.
-	ErrNotWritten = errors.New("not written")
-	// ErrOutcomeUnknown means that the item was sent, and may be stored now or later.
-	ErrOutcomeUnknown = errors.New("outcome unknown")
-	// ErrTooLarge refuses an item that no batch could hold.
-	ErrTooLarge = errors.New("too large")
-	// ErrBacklog refuses an item that cannot wait for room.
-	ErrBacklog = errors.New("too many items are pending")
 )
 
 // WriterConfig describes a [Writer]. Only Write is required.
@@ -83,8 +69,8 @@ type Writer[T any] struct {
 	refusal      error // why items are refused, or nil
 	lanes        []lane[T]
 	count, bytes int
-	line         mailbox.Line
-	dropped      error // the first failure, during the stop, that nobody was told of
+	waiters      list.List // of waiter[T]
+	dropped      error     // the first failure, during the stop, that nobody was told of
 }
 
 // NewWriter registers a writer with the root's resource actor. Create it after the client that it
@@ -159,30 +145,10 @@ func (w *Writer[T]) enqueue(ctx context.Context, p *pending[T], wait bool) error
 	if len(w.lanes) > 1 && w.cfg.Key != nil {
 		l = &w.lanes[maphash.String(w.seed, w.cfg.Key(p.item))%uint64(len(w.lanes))]
 	}
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for w.refusal == nil && (w.count >= w.cfg.MaxPending || w.bytes+p.size > w.cfg.MaxPendingBytes) {
-		if !wait {
-			return w.failure(ErrNotWritten, ErrBacklog)
-		}
-		if err := w.line.Wait(ctx, &w.mu); err != nil {
-			return w.failure(ErrNotWritten, err)
-		}
+	if err := w.enter(ctx, p, l, wait); err != nil {
+		return w.failure(ErrNotWritten, err)
 	}
-	if w.refusal != nil {
-		return w.failure(ErrNotWritten, w.refusal)
-	}
-	w.count++
-	w.bytes += p.size
-	l.queue.Push(p, &l.buffers, false)
-	l.arrived.Signal()
 	return nil
 }
 
-func (w *Writer[T]) failure(fate, cause error) error {
-	if errors.Is(cause, fate) {
-		return fmt.Errorf("%s: %w", w.name, cause)
-	}
-	return fmt.Errorf("%s: %w: %w", w.name, fate, cause)
-}
+func (w *Writer[T]) failure(fate, cause error) error { return &writeError{w.name, fate, cause} }
