@@ -82,6 +82,8 @@ type Recorded[E any] struct {
 	Version int64
 	Time    time.Time
 	Request
+	// Trace is the W3C traceparent of the command, or "".
+	Trace string
 }
 
 // Codec encodes events and states. Unmarshal is given a pointer.

@@ -71,7 +71,7 @@ func (k *Kind[S, C, E]) Decode(key string, r eventstore.Record) ([]Recorded[E], 
 	for i, event := range events {
 		recorded[i] = Recorded[E]{
 			Event: event, Key: key, Version: commit.Version - int64(len(events)-1-i), Time: commit.Time(),
-			Request: Request{r.RequestID, commit.Correlation, commit.Causation, commit.Metadata},
+			Request: Request{r.RequestID, commit.Correlation, commit.Causation, commit.Metadata}, Trace: commit.Trace,
 		}
 	}
 	return recorded, nil

@@ -11,7 +11,7 @@ type logStore struct {
 	log Log
 }
 
-func (s logStore) OnAppend(listener func()) { s.listeners = append(s.listeners, listener) }
+func (s logStore) OnAppend(listener func(int)) { s.listeners = append(s.listeners, listener) }
 
 func (s logStore) ReadLog(ctx context.Context, after Position, limit int) ([]Entry, error) {
 	return page(ctx, s.snapshots, limit, func(ctx context.Context) ([]Entry, error) { return s.log.ReadLog(ctx, after, limit) })

@@ -32,8 +32,8 @@ type LogStore interface {
 	Store
 	Log
 	// OnAppend registers, before start-up, a function that is called after this process may have
-	// added to the log and before the writers are told. It must not block.
-	OnAppend(func())
+	// added up to that many records to the log, and before the writers are told. It must not block.
+	OnAppend(func(records int))
 }
 
 // Limits are a database's bounds. The zero value is the defaults.
@@ -91,7 +91,7 @@ type store struct {
 	*snapshots
 	driver    Driver
 	appends   *resources.Writer[Append]
-	listeners []func()
+	listeners []func(int)
 }
 
 func newStore(root *supervisor.Root, name string, driver Driver, limits Limits) *store {
@@ -151,8 +151,12 @@ func (s *store) check(a Append) error {
 // given up on a write and tried again, so nearly every batch is one run.
 func (s *store) write(ctx context.Context, batch []Append, results []error) error {
 	defer func() {
+		records := 0
+		for _, a := range batch {
+			records += len(a.Records)
+		}
 		for _, listener := range s.listeners {
-			listener()
+			listener(records)
 		}
 	}()
 	for from := 0; from < len(batch); {

@@ -1,0 +1,271 @@
+// Package subscription follows a store's log from a checkpoint, as an intake. Projections, sagas
+// and the relay are built on it.
+package subscription
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/intake"
+	"github.com/lull-go/lull/internal/host"
+	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/resources/eventstore"
+	"github.com/lull-go/lull/supervisor"
+	"github.com/lull-go/lull/supervisor/policy"
+)
+
+const (
+	// Term is how long a claim lasts, and so how long a crashed runner's successor waits.
+	Term = 5 * time.Second
+	// Poll is how soon a runner sees another process's appends, or a free claim.
+	Poll = 100 * time.Millisecond
+
+	longestName = 200
+)
+
+// Config describes a subscription.
+type Config struct {
+	// Name is stored with the checkpoint.
+	Name  string
+	Store eventstore.LogStore
+	// Key returns the actor key under which a stream's entries stay in order, or "" for a stream
+	// that is of no interest.
+	Key func(eventstore.Stream) string
+	// Private makes every process run it for itself, from the start of the log, with no claim.
+	Private bool
+	// SavesItself is set if the handlers save the checkpoint.
+	SavesItself bool
+	// Appends is set if handling an entry can add to the log.
+	Appends bool
+	// Linger is how long the checkpoint may trail the handlers.
+	Linger time.Duration
+	// Begin runs at the start of each term, before any entry.
+	Begin func(context.Context, *Run) error
+	// Invalid holds the mistakes in the caller's configuration.
+	Invalid error
+}
+
+// Item is an entry on its way to a handler.
+type Item struct {
+	eventstore.Entry
+	Run *Run
+	// Wanted is false for a stream of no interest. Its handler has nothing to do.
+	Wanted bool
+}
+
+// Subscription is an [intake.Source].
+type Subscription struct {
+	cfg      Config
+	root     *supervisor.Root
+	run      atomic.Pointer[Run] // the present term, or nil
+	lastCall atomic.Bool
+	offsets  atomic.Int64
+
+	settled  chan struct{} // closed once it is known whether this process is caught up
+	settling sync.Once
+}
+
+// New registers a subscription, and a kind of actor with its name that handles the entries. A
+// failure parks its key, so no entry is ever passed over; a handler returns [Failure]s.
+func New[A actors.Actor[Item, struct{}]](root *supervisor.Root, cfg Config, spawn func(key string) A) *Subscription {
+	s := &Subscription{cfg: cfg, root: root, settled: make(chan struct{})}
+	if cfg.Store != nil {
+		cfg.Store.OnAppend(s.appended)
+	}
+	handlers := actors.New(root, cfg.Name, spawn, actors.Config{MaxResident: 1 << 14, IdleTimeout: time.Minute})
+	intake.New(root, s, intake.To(handlers, s.item), intake.Config{})
+	root.Add(supervisor.Component{
+		Name:     "subscription " + cfg.Name,
+		Start:    s.awaitSettled,
+		LastCall: func(context.Context) error { s.lastCall.Store(true); s.wake(); return nil },
+	})
+	return s
+}
+
+// Failure returns err in a form that cannot be taken for a rejection, which would be acknowledged.
+func Failure(err error) error {
+	if errors.Is(err, actors.ErrRejected) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// StreamKey is a [Config.Key] that keeps each stream in order and no more.
+func StreamKey(s eventstore.Stream) string {
+	key := s.Kind + "/" + s.Key
+	return key[:min(len(key), actors.MaxKeyLength)]
+}
+
+// Traits implements [intake.Source].
+func (s *Subscription) Traits() intake.Traits {
+	return intake.Traits{Name: s.cfg.Name, System: "log", Durable: true, Unsuspended: true, Linger: s.cfg.Linger}
+}
+
+// Validate is called by the intake.
+func (s *Subscription) Validate() error {
+	var check settings.Check
+	check.Add("", s.cfg.Invalid)
+	check.Require(s.cfg.Store != nil, "the store is nil")
+	check.Require(len(s.cfg.Name) <= longestName && utf8.ValidString(s.cfg.Name), "the name must be text of up to %d bytes", longestName)
+	return check.Err()
+}
+
+// Open implements [intake.Source]. The log keeps everything, so there is nothing to do.
+func (*Subscription) Open(context.Context) error { return nil }
+
+// Serve implements [intake.Source]. It runs one term after another.
+func (s *Subscription) Serve(ctx context.Context, feed *intake.Feed) error {
+	defer s.settle()
+	for ctx.Err() == nil {
+		err := s.serveTerm(ctx, feed)
+		if s.settle(); err != nil && !errors.Is(err, eventstore.ErrClaimed) {
+			return err
+		}
+		select {
+		case <-time.After(2 * Poll):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (s *Subscription) serveTerm(ctx context.Context, feed *intake.Feed) error {
+	if s.stopping() && !s.cfg.Private {
+		return nil
+	}
+	r := newRun(ctx, s, rand.Text())
+	defer r.End()
+	if !s.cfg.Private {
+		// The claim is kept up until the last checkpoint has been saved.
+		release, err := r.claim(ctx, feed.Settling())
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	if s.cfg.Begin != nil {
+		if err := s.cfg.Begin(r.ctx, r); err != nil {
+			return err
+		}
+	}
+	s.run.Store(r)
+	defer s.run.Store(nil)
+	defer r.follow.close()
+	feed.Consume(r.ctx, "log", r)
+	return nil
+}
+
+// awaitSettled holds start-up until the first look at the log, so that the first append finds the
+// subscription caught up.
+func (s *Subscription) awaitSettled(ctx context.Context) error {
+	select {
+	case <-s.settled:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (s *Subscription) settle() { s.settling.Do(func() { close(s.settled) }) }
+
+func (s *Subscription) item(record *intake.Record) (Item, error) {
+	if r := s.run.Load(); r != nil {
+		if item, ok := r.item(record.Offset); ok {
+			return item, nil
+		}
+	}
+	return Item{}, policy.Unavailable(intake.ErrTermOver)
+}
+
+// Leading reports whether this process is the runner.
+func (s *Subscription) Leading() bool {
+	r := s.run.Load()
+	return r != nil && r.Holds(nil)
+}
+
+// Wait returns once every append that was confirmed before the call has been handled.
+func (s *Subscription) Wait(ctx context.Context) error {
+	ctx, release, err := s.root.Lease(ctx)
+	defer release()
+	if err != nil {
+		return err
+	}
+	head, err := s.cfg.Store.Head(ctx)
+	for pause := 2 * time.Millisecond; err == nil; pause = min(2*pause, Poll) {
+		var at eventstore.Position
+		var moved <-chan struct{}
+		if at, moved, err = s.progress(ctx); err != nil || at >= head {
+			break
+		}
+		s.appended(0) // the append may be another process's
+		select {
+		case <-moved:
+		case <-time.After(pause):
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		if s.lastCall.Load() || host.Gate(s.root).Forced() {
+			err = supervisor.ErrStopping
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("wait for %s: %w", s.cfg.Name, err)
+	}
+	return nil
+}
+
+// Lag returns the age of the oldest entry that has not been handled, or 0 if there is none.
+func (s *Subscription) Lag(ctx context.Context) (time.Duration, error) {
+	ctx, release, err := s.root.Lease(ctx)
+	defer release()
+	if err != nil {
+		return 0, err
+	}
+	at, _, err := s.progress(ctx)
+	if err != nil {
+		return 0, err
+	}
+	next, err := s.cfg.Store.ReadLog(ctx, at, 1)
+	if err != nil || len(next) == 0 {
+		return 0, err
+	}
+	commit, err := next[0].Decode()
+	if err != nil {
+		return 0, err
+	}
+	return max(time.Since(commit.Time()), time.Nanosecond), nil
+}
+
+// progress returns how far the runner has come and, if it is here, a channel that closes when it
+// has come further.
+func (s *Subscription) progress(ctx context.Context) (eventstore.Position, <-chan struct{}, error) {
+	if r := s.run.Load(); r != nil && r.Holds(nil) {
+		at, moved := r.progress()
+		return at, moved, nil
+	}
+	if s.cfg.Private {
+		return "", nil, nil
+	}
+	at, err := s.cfg.Store.Checkpoint(ctx, s.cfg.Name)
+	return at, nil, err
+}
+
+// Rewind makes the subscription begin again at the start of the log, in whichever process runs it.
+func (s *Subscription) Rewind(ctx context.Context) error {
+	ctx, release, err := s.root.Lease(ctx)
+	defer release()
+	if err == nil && !s.cfg.Private {
+		err = s.cfg.Store.Rewind(ctx, s.cfg.Name)
+	}
+	if r := s.run.Load(); r != nil && err == nil {
+		r.End()
+	}
+	return err
+}

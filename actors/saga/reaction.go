@@ -1,0 +1,51 @@
+package saga
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/lull-go/lull/actors/aggregate"
+	"github.com/lull-go/lull/actors/saga/internal/effect"
+)
+
+// ErrGaveUp marks the outcome of a call that ran out of time. It may have taken effect.
+var ErrGaveUp = errors.New("the call did not succeed in time")
+
+type effects[I any] = effect.List[I]
+
+// Reaction gathers what follows from one of a saga's events. Timers are set first; commands and
+// calls then run in order, and before those of the saga's later events.
+type Reaction[I any] struct{ effects[I] }
+
+// Send sends a command, from [aggregate.Kind.To], that takes effect exactly once. Outcome is given
+// nil or the rejection, and its result is the saga's next input. With a nil outcome there is none.
+func (r *Reaction[I]) Send(command aggregate.Addressed, outcome func(rejection error) I) {
+	l := effect.Of(r)
+	l.Steps = append(l.Steps, effect.Step[I]{Command: command, Outcome: outcome})
+}
+
+// Call calls something outside, and makes its result the saga's next input. The id is the same on
+// every attempt: pass it on as an idempotency key, as a crash can repeat a call that succeeded.
+//
+// An error is retried with back-off. That ends if it is a rejection (see actors.Reject), or with
+// [ErrGaveUp] once within has passed since the event; a within of 0 never passes. Then failed makes
+// the next input.
+func (r *Reaction[I]) Call(name string, within time.Duration, call func(ctx context.Context, id string) (I, error), failed func(error) I) {
+	l := effect.Of(r)
+	l.Steps = append(l.Steps, effect.Step[I]{Name: name, Within: within, Call: call, Outcome: failed})
+}
+
+// After gives the saga an input once d has passed since the event. The timer survives restarts,
+// holds no stop, and replaces any that the saga has under that name. It can race an event that
+// cancels it, so Decide should ignore an input that comes too late.
+func (r *Reaction[I]) After(name string, d time.Duration, input I) {
+	l := effect.Of(r)
+	l.Timers = append(l.Timers, effect.Timer[I]{Name: name, After: d, Input: input})
+}
+
+// Cancel cancels the saga's timer with that name, if it has one.
+func (r *Reaction[I]) Cancel(name string) {
+	l := effect.Of(r)
+	l.Timers = append(l.Timers, effect.Timer[I]{Name: name, Cancel: true})
+}
