@@ -28,8 +28,7 @@ func (in *Intake) admit(next http.Handler) http.Handler {
 		ctx, release, err := in.root.Lease(ctx)
 		defer release()
 		if err != nil {
-			w.Header().Set("Retry-After", "1")
-			refuse(w, http.StatusServiceUnavailable, "the service is stopping: the request was not handled")
+			unavailable(w, "the service is stopping: the request was not handled")
 			return
 		}
 		if r.ContentLength > in.cfg.maxBody {
@@ -43,8 +42,17 @@ func (in *Intake) admit(next http.Handler) http.Handler {
 			r.Body = &e.body
 		}
 		next.ServeHTTP(e, r)
+		if !e.begun && errors.Is(context.Cause(ctx), supervisor.ErrStopping) {
+			// A handler that gives up on its context in silence must not be taken to mean 200.
+			unavailable(w, "the service is stopping: the request was cancelled")
+		}
 		e.begin()
 	})
+}
+
+func unavailable(w http.ResponseWriter, why string) {
+	w.Header().Set("Retry-After", "1")
+	refuse(w, http.StatusServiceUnavailable, why)
 }
 
 // refuse answers without waiting for the request's body, which keeping the connection would need.
@@ -120,7 +128,9 @@ func (e *exchange) FlushError() error {
 func (e *exchange) Flush() { _ = e.FlushError() }
 
 func (e *exchange) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	return http.NewResponseController(e.ResponseWriter).Hijack()
+	conn, buffers, err := http.NewResponseController(e.ResponseWriter).Hijack()
+	e.begun = e.begun || err == nil
+	return conn, buffers, err
 }
 
 func (e *exchange) Unwrap() http.ResponseWriter { return e.ResponseWriter }

@@ -17,7 +17,7 @@ import (
 const clients = 128
 
 // Load is a fixed series of deposits and withdrawals, on accounts that must be new, and the answers
-// so far. Make one call of Send or Check at a time.
+// so far. Make one call of Send, Repeat or Check at a time.
 type Load struct {
 	commands int
 
@@ -59,6 +59,15 @@ func (l *Load) Tally() Tally {
 //
 // After each answer it calls progress, one call at a time, with the number answered so far.
 func (l *Load) Send(ctx context.Context, url string, progress func(answered int)) error {
+	return l.send(ctx, url, true, progress)
+}
+
+// Repeat is Send for only those commands that were sent before and got no answer.
+func (l *Load) Repeat(ctx context.Context, url string) error {
+	return l.send(ctx, url, false, func(int) {})
+}
+
+func (l *Load) send(ctx context.Context, url string, fresh bool, progress func(int)) error {
 	l.mu.Lock()
 	l.repeats, l.failed = append(l.repeats, l.failed...), nil
 	l.mu.Unlock()
@@ -68,7 +77,7 @@ func (l *Load) Send(ctx context.Context, url string, progress func(answered int)
 	group, ctx := errgroup.WithContext(ctx)
 	for range clients {
 		group.Go(func() error {
-			for n, ok := l.take(); ok; n, ok = l.take() {
+			for n, ok := l.take(fresh); ok; n, ok = l.take(fresh) {
 				c := l.command(n)
 				status, body, err := c.post(ctx, client, url)
 				if err != nil || status == http.StatusServiceUnavailable {
@@ -86,14 +95,14 @@ func (l *Load) Send(ctx context.Context, url string, progress func(answered int)
 	return group.Wait()
 }
 
-func (l *Load) take() (n int, ok bool) {
+func (l *Load) take(fresh bool) (n int, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if last := len(l.repeats) - 1; last >= 0 {
 		n, l.repeats = l.repeats[last], l.repeats[:last]
 		return n, true
 	}
-	if l.next == l.commands {
+	if !fresh || l.next == l.commands {
 		return 0, false
 	}
 	l.next++
