@@ -51,6 +51,7 @@ func TestMoneyComesInAndGoesOut(t *testing.T) {
 	b := newBank(t)
 	assert.Equal(t, `409 {"error":"insufficient funds"}`, b.post("a/withdraw", `{"amount": 1}`, "first"))
 	assert.Equal(t, `404 {"error":"no such account"}`, b.get("a"))
+	assert.Equal(t, `404 {"error":"no such account"}`, b.get("never-used"))
 	assert.Equal(t, `200 {"balance":5,"version":1}`, b.post("a/deposit", `{"amount": 5}`, ""))
 	assert.Equal(t, `409 {"error":"insufficient funds"}`, b.post("a/withdraw", `{"amount": 6}`, ""))
 	assert.Equal(t, `200 {"balance":0,"version":2}`, b.post("a/withdraw", `{"amount": 5}`, ""))

@@ -115,7 +115,9 @@ func TestABodyPastTheLimitGets413(t *testing.T) {
 			fmt.Fprint(w, len(body))
 		}
 	}
-	declared := func(n int) string { return fmt.Sprintf("POST / HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n", n) }
+	declared := func(n int) string {
+		return fmt.Sprintf("POST / HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n", n)
+	}
 	chunked := func(body string) string {
 		return fmt.Sprintf("POST / HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)
 	}
