@@ -7,6 +7,7 @@
 package aggregate
 
 import (
+	"reflect"
 	"time"
 
 	"github.com/lull-go/lull/actors"
@@ -20,7 +21,8 @@ type Behavior[S, C, E any] struct {
 	// more than once for a command. Its error is a rejection: a final answer, which a repeat of the
 	// request gets too. Only a panic, or an error with one of package policy's marks, is a failure.
 	Decide func(Meta, S, C) ([]E, error)
-	// Evolve returns the state after an event. It may change the state in place.
+	// Evolve returns the state after an event. It may change the state in place. It is given the event
+	// as the codec brings it back, so a state is the same before and after a restart.
 	Evolve func(S, E) S
 	// Events holds a value of each type of event. An event is stored under its type's name, or
 	// under what its EventName() string method returns. That name must never change its meaning.
@@ -101,8 +103,8 @@ type Upcaster[E any] struct {
 // Upcast reads the events stored under name as an Old, and converts them.
 func Upcast[Old, E any](name string, convert func(Old) E) Upcaster[E] {
 	return Upcaster[E]{name, func(codec Codec, data []byte) (event E, err error) {
-		var old Old
-		if err := codec.Unmarshal(data, &old); err != nil {
+		old, err := unmarshal[Old](codec, data, reflect.TypeFor[Old]())
+		if err != nil {
 			return event, err
 		}
 		return convert(old), nil

@@ -1,7 +1,9 @@
 package aggregate
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -21,7 +23,7 @@ type catalog[E any] struct {
 
 type eventType struct {
 	name  string
-	plain bool
+	exact bool // whether the codec is sure to bring back any value whose text is valid
 }
 
 type jsonCodec struct{}
@@ -42,26 +44,19 @@ func newCatalog[E any](check *settings.Check, events []E, upcasts []Upcaster[E],
 	check.Require(len(events) > 0, "Events is empty: list a value of each type of event")
 	for i, event := range events {
 		field, t := fmt.Sprintf("Events[%d]", i), reflect.TypeOf(event)
-		if check.Require(t != nil, "%s is nil", field); t == nil {
+		if t == nil || t.Kind() == reflect.Pointer && reflect.ValueOf(event).IsNil() {
+			check.Require(false, "%s is nil", field)
 			continue
 		}
 		if c.json {
 			check.Add(field+": ", shape.CheckJSON(t))
 		}
-		name := typeName(t)
+		name := shape.Name(t)
 		if named, ok := any(event).(interface{ EventName() string }); ok {
 			name = named.EventName()
 		}
-		c.types[t] = eventType{name, shape.Plain(t)}
-		learn(field, Upcaster[E]{name, func(codec Codec, data []byte) (E, error) {
-			into := reflect.New(t).Elem()
-			if t.Kind() == reflect.Pointer { // codecs such as Protobuf want the pointer itself
-				into.Set(reflect.New(t.Elem()))
-				return into.Interface().(E), codec.Unmarshal(data, into.Interface())
-			}
-			err := codec.Unmarshal(data, into.Addr().Interface())
-			return into.Interface().(E), err
-		}})
+		c.types[t] = eventType{name, c.json && shape.ExactInJSON(t)}
+		learn(field, Upcaster[E]{name, func(codec Codec, data []byte) (E, error) { return unmarshal[E](codec, data, t) }})
 	}
 	for i, u := range upcasts {
 		learn(fmt.Sprintf("Upcasts[%d]", i), u)
@@ -69,34 +64,56 @@ func newCatalog[E any](check *settings.Check, events []E, upcasts []Upcaster[E],
 	return c
 }
 
-func typeName(t reflect.Type) string {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
+// unmarshal decodes a t, which is a T or implements it.
+func unmarshal[T any](codec Codec, data []byte, t reflect.Type) (T, error) {
+	into := reflect.New(t)
+	value := into.Elem()
+	if t.Kind() == reflect.Pointer { // codecs such as Protobuf want the pointer itself
+		into = reflect.New(t.Elem())
+		value.Set(into)
 	}
-	return t.Name()
+	err := codec.Unmarshal(data, into.Interface())
+	decoded, _ := reflect.TypeAssert[T](value) // fails only for a nil interface
+	return decoded, err
 }
 
-// encode also returns the event in a form that shares no memory with the one given, which may
-// hold part of a caller's command and goes back to that caller.
-func (c *catalog[E]) encode(event E) (stored eventstore.Event, own E, err error) {
-	t, known := c.types[reflect.TypeOf(event)]
+// replacedByte is what JSON writes for a byte that is not UTF-8.
+var replacedByte = []byte(`\ufffd`)
+
+// encode reports whether the event is exact: all its memory is its own, and a load will see just
+// what it holds. Any other event must be used only as reread returns it.
+func (c *catalog[E]) encode(event E) (stored eventstore.Event, exact bool, err error) {
+	value := any(event)
+	t, known := c.types[reflect.TypeOf(value)]
 	if !known {
-		return stored, own, fmt.Errorf("an event of type %T was decided, but is not in Behavior.Events", event)
+		return stored, false, fmt.Errorf("an event of type %T was decided, but is not in Behavior.Events", value)
 	}
-	data, err := c.codec.Marshal(event)
+	data, err := c.codec.Marshal(value)
 	if err != nil {
-		return stored, own, fmt.Errorf("encode event %s: %w", t.name, err)
+		return stored, false, policy.Malformed(fmt.Errorf("encode event %s: %w", t.name, err))
 	}
 	if stored.Name = t.name; c.json {
 		stored.JSON = data
 	} else {
 		stored.Bytes = data
 	}
-	if t.plain {
-		return stored, event, nil
+	return stored, t.exact && !bytes.Contains(data, replacedByte), nil
+}
+
+// reread returns an event as a load will see it. It refuses one that JSON has damaged.
+func (c *catalog[E]) reread(event E, stored eventstore.Event) (E, error) {
+	back, err := c.decode(stored)
+	if err != nil || !c.json {
+		return back, err
 	}
-	own, err = c.decode(stored) // which is also exactly what a later load will see
-	return stored, own, err
+	before, err := shape.Hash(&event)
+	if after, _ := shape.Hash(&back); err == nil && after != before {
+		err = errors.New("JSON would change it: look for text that is not UTF-8, an interface field, or two fields with one name")
+	}
+	if err != nil {
+		err = policy.Malformed(fmt.Errorf("encode event %s: %w", stored.Name, err))
+	}
+	return back, err
 }
 
 func (c *catalog[E]) decode(stored eventstore.Event) (event E, err error) {

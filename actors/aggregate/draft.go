@@ -9,6 +9,7 @@ import (
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/internal/shape"
 	"github.com/lull-go/lull/internal/traceparent"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/eventstore"
@@ -55,13 +56,10 @@ func (d *draft[S, C, E]) command(ctx context.Context, c *call[S, C, E], now int6
 	if len(d.records) == d.kind.store.Limits().AppendRecords {
 		return errNoRoom
 	}
-	s := scratches.Get().(*scratch)
-	defer s.release()
-	commit := &s.commit
-	if !r.anonymous {
-		if commit.Fingerprint, err = fingerprint(r.Command); err != nil {
-			return err
-		}
+	commit := commits.Get().(*eventstore.Commit)
+	defer recycle(commit)
+	if commit.Fingerprint, err = r.fingerprint(); err != nil {
+		return err
 	}
 	if first, repeat := d.stored[r.ID]; repeat {
 		return d.repeat(ctx, c, first, commit.Fingerprint)
@@ -75,10 +73,12 @@ func (d *draft[S, C, E]) command(ctx context.Context, c *call[S, C, E], now int6
 	if rejection != nil {
 		events, commit.Rejection = nil, rejectionTexts(rejection)
 	}
-	if len(events) > 0 || !r.anonymous {
+	// An outcome without events is stored too if the command could be decided again: by a repeat, by
+	// a retry that would put it after its sender's later ones, or by a write that may yet land.
+	if len(events) > 0 || !r.anonymous || !c.Asked || d.doubt != nil {
 		commit.Correlation, commit.Causation, commit.Metadata = r.Correlation, r.Causation, r.Metadata
 		commit.Trace = traceparent.Of(c.Context)
-		if err := d.apply(r.ID, commit, events); err != nil {
+		if events, err = d.apply(r.ID, commit, events); err != nil {
 			return err
 		}
 	}
@@ -99,29 +99,39 @@ func isFailure(err error) bool {
 	return err != nil && (errors.Is(err, policy.ErrMalformed) || errors.Is(err, policy.ErrUnknownType) || errors.Is(err, policy.ErrUnavailable))
 }
 
-// apply adds a command's record to the draft and its events to the state.
-func (d *draft[S, C, E]) apply(requestID string, commit *eventstore.Commit, events []E) (err error) {
+// apply adds a command's record to the draft and its events to the state. It returns the events for
+// the caller, which share no memory with the state.
+func (d *draft[S, C, E]) apply(requestID string, commit *eventstore.Commit, events []E) (_ []E, err error) {
 	k := d.kind
-	own := make([]E, 0, 4)
+	own, allExact := make([]E, 0, 4), true
 	for _, event := range events {
-		stored, event, err := k.events.encode(event)
-		if err != nil {
-			return err
+		stored, exact, err := k.events.encode(event)
+		if err == nil && !exact {
+			event, err = k.events.reread(event, stored)
 		}
-		commit.Events, own = append(commit.Events, stored), append(own, event)
+		if err != nil {
+			return nil, err
+		}
+		commit.Events, own, allExact = append(commit.Events, stored), append(own, event), allExact && exact
+	}
+	if !allExact {
+		events = make([]E, len(own))
+		for i, event := range own {
+			events[i] = shape.Copy(event)
+		}
 	}
 	commit.Version = d.version + int64(len(events))
 	record := eventstore.Record{Seq: d.seq + 1, RequestID: requestID}
 	if record.Body, err = commit.Encode(); err != nil {
-		return err
+		return nil, err
 	}
 	limits := k.store.Limits()
 	if len(record.Body) > limits.RecordBytes {
-		return policy.Malformed(fmt.Errorf("%w: the command's events take %d bytes and the store's limit is %d",
+		return nil, policy.Malformed(fmt.Errorf("%w: the command's events take %d bytes and the store's limit is %d",
 			resources.ErrTooLarge, len(record.Body), limits.RecordBytes))
 	}
 	if d.bytes += k.stream(d.key).Size(record); d.bytes > limits.BatchBytes && len(d.records) > 0 {
-		return errNoRoom
+		return nil, errNoRoom
 	}
 
 	d.evolving = len(own) > 0
@@ -133,7 +143,7 @@ func (d *draft[S, C, E]) apply(requestID string, commit *eventstore.Commit, even
 		d.records = make([]eventstore.Record, 0, len(d.calls)-d.decided)
 	}
 	d.records = append(d.records, record)
-	return nil
+	return events, nil
 }
 
 // repeat gives a call the outcome that its request had the first time.
@@ -170,13 +180,11 @@ func rejectionOf(commit eventstore.Commit) error {
 	return storedRejection(commit.Rejection)
 }
 
-// scratch is a commit under construction. Encoding would move a local one to the heap.
-type scratch struct{ commit eventstore.Commit }
+// commits holds spare ones. Encoding would move a local one to the heap.
+var commits = sync.Pool{New: func() any { return new(eventstore.Commit) }}
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
-
-func (s *scratch) release() {
-	clear(s.commit.Events)
-	s.commit = eventstore.Commit{Events: s.commit.Events[:0]}
-	scratches.Put(s)
+func recycle(c *eventstore.Commit) {
+	clear(c.Events)
+	*c = eventstore.Commit{Events: c.Events[:0]}
+	commits.Put(c)
 }

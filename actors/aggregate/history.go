@@ -80,6 +80,9 @@ func (k *Kind[S, C, E]) Decode(key string, r eventstore.Record) ([]Recorded[E], 
 // Await waits until any process has handled the command with that request id, and returns its
 // outcome as Ask would. It is for commands sent through a broker, and only ctx bounds the wait.
 func (k *Kind[S, C, E]) Await(ctx context.Context, key, requestID string) (Result[S, E], error) {
+	if requestID == "" || len(requestID) > eventstore.MaxRequestIDLength {
+		return Result[S, E]{}, fmt.Errorf("%w: Await needs a request id of 1 to %d bytes", ErrBadRequest, eventstore.MaxRequestIDLength)
+	}
 	const firstPause, longestPause = 2 * time.Millisecond, 200 * time.Millisecond
 	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
 		if result, found, err := k.outcome(ctx, key, requestID); found || err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/supervisor/policy"
@@ -42,27 +43,26 @@ const maxRounds = 64
 // current and that no request is a repeat; the store says if not, and then it learns and goes again.
 func (a *instance[S, C, E]) ReceiveBatch(ctx context.Context, calls []call[S, C, E]) int {
 	b := batch[S, C, E]{instance: a, calls: calls}
-	var err error
-	for round := range maxRounds {
-		var done bool
-		if done, err = b.attempt(ctx, round); done {
-			return len(b.calls)
-		}
-		if err != nil {
-			break
-		}
-	}
-	if err == nil {
-		err = policy.Unavailable(fmt.Errorf("%s %q: %w, %d times in a row", a.kind.name, a.key, eventstore.ErrConflict, maxRounds))
-	}
-	fate := actors.ErrNotHandled
+	err := b.settle(ctx)
+	handled := len(b.calls)
 	if b.doubt != nil {
-		fate, err = actors.ErrMaybeHandled, errors.Join(b.doubt, err)
+		// A call that was in a write of unknown outcome must not be offered again as if it were new.
+		handled = b.doubted
+		fail(calls[len(b.calls):handled], fmt.Errorf("%w: %w", actors.ErrMaybeHandled, b.doubt))
+		if err != nil {
+			err = fmt.Errorf("%w: %w", actors.ErrMaybeHandled, errors.Join(b.doubt, err))
+		}
 	}
-	for i := range b.calls {
-		b.calls[i].Reply, b.calls[i].Err = Result[S, E]{}, fmt.Errorf("%w: %w", fate, err)
+	if err != nil {
+		fail(b.calls, err)
 	}
-	return len(b.calls)
+	return handled
+}
+
+func fail[S, C, E any](calls []call[S, C, E], err error) {
+	for i := range calls {
+		calls[i].Reply, calls[i].Err = Result[S, E]{}, err
+	}
 }
 
 // batch is what an instance knows while it works on some calls.
@@ -72,7 +72,20 @@ type batch[S, C, E any] struct {
 	// stored holds the records, found so far, that have the id of one of the calls.
 	stored   map[string]eventstore.Record
 	searched bool  // whether the store has been asked for them
+	fresh    bool  // whether the state was read from the store after the calls came, and covers stored
 	doubt    error // of a write that may have landed
+	doubted  int   // how many calls that write was for
+}
+
+// settle gives a result to every call that it leaves in the batch, or returns the error of them all.
+func (b *batch[S, C, E]) settle(ctx context.Context) (err error) {
+	defer guard.Recover(&err)
+	for round := range maxRounds {
+		if done, err := b.attempt(ctx, round); done || err != nil {
+			return err
+		}
+	}
+	return policy.Unavailable(fmt.Errorf("%s %q: %w, %d times in a row", b.kind.name, b.key, eventstore.ErrConflict, maxRounds))
 }
 
 // attempt is one round. It is done if every call that is left in the batch has its result.
@@ -95,8 +108,7 @@ func (b *batch[S, C, E]) attempt(ctx context.Context, round int) (done bool, err
 			return false, b.learn(ctx, true)
 		default:
 			b.calls = b.calls[:1]
-			b.calls[0].Reply, b.calls[0].Err = Result[S, E]{}, failure
-			return true, nil
+			return false, failure
 		}
 	}
 	b.calls = b.calls[:d.decided]
@@ -109,7 +121,7 @@ func (b *batch[S, C, E]) attempt(ctx context.Context, round int) (done bool, err
 		b.loaded = true
 		if b.seq-b.snapshotted >= int64(b.kind.behavior.SnapshotEvery) {
 			b.snapshotted = b.seq
-			b.kind.saveSnapshot(b.key, b.folded, d.records[len(d.records)-1].RequestID)
+			b.kind.saveSnapshot(b.key, b.folded, d.records[len(d.records)-1])
 		}
 		return true, nil
 	}
@@ -120,28 +132,20 @@ func (b *batch[S, C, E]) attempt(ctx context.Context, round int) (done bool, err
 		return false, b.resolve(ctx, base.seq, round%4 == 3)
 	case errors.Is(err, resources.ErrOutcomeUnknown) && b.doubt == nil:
 		// If the write lands even later than this look, it and the next one conflict.
-		b.doubt = err
+		b.doubt, b.doubted = err, len(b.calls)
 		return false, b.learn(ctx, true)
 	default:
 		return false, err
 	}
 }
 
-// confirm checks that answers which wrote nothing rest on the stream's latest record.
+// confirm checks that answers which wrote nothing rest on a state as recent as their calls.
 func (b *batch[S, C, E]) confirm(ctx context.Context) (done bool, err error) {
 	seq := b.seq
-	b.loaded = true
-	if err := b.learn(ctx, false); err != nil || b.seq == seq {
-		return err == nil, err
+	if b.loaded = true; !b.fresh {
+		err = b.learn(ctx, false)
 	}
-	// The state is now as fresh as the calls need: all of them came before that read.
-	if slices.ContainsFunc(b.calls, func(c call[S, C, E]) bool { return !c.Message.read }) {
-		return false, nil
-	}
-	for i := range b.calls {
-		b.calls[i].Reply = b.result(nil)
-	}
-	return true, nil
+	return b.seq == seq, err
 }
 
 // resolve finds the cause of a conflict with a write that followed record seq.
@@ -173,7 +177,7 @@ func (b *batch[S, C, E]) learn(ctx context.Context, search bool) error {
 	if err := b.kind.replay(ctx, b.key, &b.folded, toTheEnd, b.note); err != nil {
 		return err
 	}
-	b.loaded = true
+	b.loaded, b.fresh = true, true
 	return nil
 }
 
@@ -187,6 +191,7 @@ func (b *batch[S, C, E]) search(ctx context.Context) error {
 	if b.searched = true; len(ids) == 0 {
 		return nil
 	}
+	b.fresh = false
 	slices.Sort(ids)
 	found, err := b.kind.store.Find(ctx, b.kind.stream(b.key), slices.Compact(ids))
 	for _, r := range found {
@@ -204,10 +209,10 @@ func (b *batch[S, C, E]) note(r eventstore.Record) {
 	}
 }
 
-func (a *instance[S, C, E]) load(ctx context.Context) (err error) {
-	if !a.loaded {
-		a.folded, a.snapshotted, err = a.kind.restore(ctx, a.key, toTheEnd)
-		a.loaded = err == nil
+func (b *batch[S, C, E]) load(ctx context.Context) (err error) {
+	if !b.loaded {
+		b.folded, b.snapshotted, err = b.kind.restore(ctx, b.key, toTheEnd)
+		b.loaded, b.fresh = err == nil, err == nil
 	}
 	return err
 }

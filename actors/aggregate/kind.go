@@ -107,6 +107,9 @@ func (p commandParcel[C]) Open() (request[C], error) {
 	if origin.Key == "" {
 		return request[C]{}, policy.Malformed(errors.New("the record has no key, so it names no aggregate"))
 	}
+	if origin.ID == "" {
+		return request[C]{}, policy.Malformed(errors.New("the record has no id, so a repeat of it could not be told"))
+	}
 	r, err := newRequest(command, []Option{
 		RequestID(origin.ID), CausedBy(origin.Header(CorrelationHeader), origin.Header(CausationHeader)),
 	})

@@ -3,19 +3,16 @@ package aggregate
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"hash"
-	"hash/fnv"
 	"maps"
-	"reflect"
-	"sync"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/internal/shape"
 	"github.com/lull-go/lull/resources/eventstore"
+	"github.com/lull-go/lull/supervisor/policy"
 )
 
 // The errors of a command that are not its aggregate's own.
@@ -61,7 +58,7 @@ type request[C any] struct {
 	Command C
 	options
 	// anonymous is set if the id is our own. It still lets a retry find a write whose outcome was
-	// unknown, but no caller can repeat it, so an outcome without events need not be stored.
+	// unknown, but no caller can repeat it, so an outcome without events seldom needs storing.
 	anonymous bool
 	read      bool
 }
@@ -95,39 +92,17 @@ func (r Request) withDefaults() Request {
 	return r
 }
 
-// hasher fingerprints commands by the name of their type and their JSON.
-type hasher struct {
-	hash    hash.Hash64
-	encoder *json.Encoder
-	names   map[reflect.Type][]byte // of the types that JSON has been found to cover
-}
-
-var hashers = sync.Pool{New: func() any {
-	h := fnv.New64a()
-	return &hasher{h, json.NewEncoder(h), map[reflect.Type][]byte{}}
-}}
-
-func fingerprint(command any) (uint64, error) {
-	h := hashers.Get().(*hasher)
-	defer hashers.Put(h)
-	t := reflect.TypeOf(command)
-	name, known := h.names[t]
-	if !known && t != nil {
-		// Protobuf messages keep only bookkeeping in their unexported fields.
-		if _, protobuf := command.(interface{ ProtoMessage() }); !protobuf {
-			if err := shape.CheckJSON(t); err != nil {
-				return 0, fmt.Errorf("a repeat of this command could not be told from another: %w", err)
-			}
-		}
-		name = []byte(typeName(t))
-		h.names[t] = name
+// fingerprint tells a repeat from another command under the same id. It is never 0, which a record
+// holds if it has no fingerprint.
+func (r *request[C]) fingerprint() (uint64, error) {
+	if r.anonymous {
+		return 0, nil
 	}
-	h.hash.Reset()
-	h.hash.Write(name)
-	if err := h.encoder.Encode(command); err != nil {
-		return 0, fmt.Errorf("encode the command: %w", err)
+	hash, err := shape.Hash(&r.Command)
+	if err != nil {
+		return 0, policy.Malformed(fmt.Errorf("a repeat of this command could not be told from another: %w", err))
 	}
-	return h.hash.Sum64(), nil
+	return max(hash, 1), nil
 }
 
 // rejectionTexts returns the text of err and of each error that it wraps.
@@ -153,10 +128,6 @@ type storedRejection []string //nolint:errname // named for what it is
 func (r storedRejection) Error() string { return r[0] }
 
 func (r storedRejection) Is(target error) bool {
-	for _, text := range r {
-		if text == target.Error() {
-			return true
-		}
-	}
-	return target == actors.ErrRejected
+	// A rejection never has the marks of a failure, even if its text is "unavailable".
+	return target == actors.ErrRejected || slices.Contains(r, target.Error()) && !isFailure(target)
 }

@@ -3,14 +3,14 @@
 package shape
 
 import (
-	"encoding"
-	"encoding/json"
 	"fmt"
 	"hash/fnv"
 	"reflect"
 	"time"
 
 	"github.com/huandu/go-clone"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/runtime/protoimpl"
 )
 
 // Plain reports whether assigning a t shares no memory that can change.
@@ -27,29 +27,35 @@ func Plain(t reflect.Type) bool {
 	return plain
 }
 
+// Name returns the name of t, or of what it points to.
+func Name(t reflect.Type) string {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t.Name()
+}
+
 // Copy returns a deep copy, unexported fields included.
 func Copy[T any](value T) T {
-	copied, _ := clone.Slowly(value).(T) // Slowly is the one that survives cycles
+	copied, _ := reflect.TypeAssert[T](cloner.CloneSlowly(reflect.ValueOf(&value).Elem())) // the one that survives cycles
 	return copied
 }
 
-// CheckJSON returns an error if JSON would silently leave out part of a t.
-func CheckJSON(t reflect.Type) (err error) {
-	walk(t, map[reflect.Type]bool{}, func(t reflect.Type) bool {
-		if p := reflect.PointerTo(t); p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
-			return false
-		}
-		if t.Kind() == reflect.Struct {
-			for f := range t.Fields() {
-				embedded := f.Anonymous && f.Type.Kind() == reflect.Struct
-				if !f.IsExported() && !embedded && f.Name != "_" && f.Tag.Get("json") != "-" && err == nil {
-					err = fmt.Errorf("JSON leaves out the unexported field %s of %v: export it", f.Name, t)
-				}
-			}
-		}
-		return true
-	})
-	return err
+// cloner leaves alone what the whole process shares.
+var cloner = func() *clone.Allocator {
+	a := clone.NewAllocator(nil, nil)
+	a.MarkAsOpaquePointer(reflect.TypeFor[*protoimpl.MessageInfo]())
+	a.MarkAsOpaquePointer(reflect.TypeFor[*time.Location]())
+	return a
+}()
+
+// Equal reports whether two values are alike in every detail, but for a Protobuf message's bookkeeping.
+func Equal[T any](a, b T) bool {
+	if message, ok := any(a).(proto.Message); ok {
+		other, _ := any(b).(proto.Message)
+		return proto.Equal(message, other)
+	}
+	return reflect.DeepEqual(a, b)
 }
 
 // Digest returns a hash that changes when t's structure does.
