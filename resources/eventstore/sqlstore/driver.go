@@ -16,8 +16,8 @@ import (
 type driver struct {
 	dialect
 	name string
-	// On SQLite, writes have a connection of their own.
-	db, writeDB   *sql.DB
+	// db is for users, and txDB for their projections' transactions.
+	db, txDB      *sql.DB
 	reads, writes querier
 }
 

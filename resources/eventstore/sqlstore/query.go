@@ -39,6 +39,13 @@ func first[T any](rows []T, err error) (row T, _ error) {
 	return row, err
 }
 
+// sized bounds a pool, and has it keep its connections and so their prepared statements.
+func sized(db *sql.DB, connections int) *sql.DB {
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db
+}
+
 func transact(ctx context.Context, db *sql.DB, fn func(*sql.Tx) error) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {

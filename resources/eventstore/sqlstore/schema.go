@@ -16,9 +16,18 @@ const format = 1
 //go:embed tables.sql
 var tables string
 
+//go:embed postgres.sql
+var postgresFunctions string
+
 // SQLiteSchema returns the statements that [OpenSQLite] runs on first use.
 func SQLiteSchema() string {
 	return strings.NewReplacer("{serial}", "integer PRIMARY KEY AUTOINCREMENT", "{bytes}", "blob").Replace(tables)
+}
+
+// PostgresSchema returns the statements that [OpenPostgres] and [NewPostgres] run on first use. For
+// a service that may not create tables, run them once beforehand, in one transaction.
+func PostgresSchema() string {
+	return strings.NewReplacer("{serial}", "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "{bytes}", "bytea").Replace(tables) + postgresFunctions
 }
 
 // ensureSchema creates the schema unless existsSQL selects true, and checks its format. The

@@ -44,7 +44,7 @@ func OpenSQLite(root *supervisor.Root, path string) *Store {
 	// Writers queue for one connection, rather than poll for the file's lock.
 	db, writeDB := sqlitePool(uri.String(), max(4, 2*runtime.GOMAXPROCS(0))), sqlitePool(uri.String()+sqliteWriterOptions, 1)
 	writes := &prepared{db: writeDB}
-	d := &driver{name: "sqlite " + path, db: db, writeDB: writeDB, reads: &prepared{db: db}, writes: writes, dialect: dialect{
+	d := &driver{name: "sqlite " + path, db: db, txDB: writeDB, reads: &prepared{db: db}, writes: writes, dialect: dialect{
 		append: sqliteAppender{writes}.append,
 		findSQL: `SELECT seq, request_id, body FROM json_each($3) AS ids CROSS JOIN lull_records AS r INDEXED BY lull_records_by_request
 			WHERE r.kind = $1 AND r.key = $2 AND r.request_id = unhex(ids.value)`,
@@ -64,9 +64,7 @@ func OpenSQLite(root *supervisor.Root, path string) *Store {
 // sqlitePool returns a pool that has not connected yet.
 func sqlitePool(uri string, size int) *sql.DB {
 	db, _ := sql.Open("sqlite", uri) // fails only for a driver that is not registered
-	db.SetMaxOpenConns(size)
-	db.SetMaxIdleConns(size)
-	return db
+	return sized(db, size)
 }
 
 func openSQLite(ctx context.Context, db *sql.DB, path string) error {

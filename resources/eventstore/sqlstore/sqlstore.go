@@ -16,12 +16,16 @@ import (
 // Store is an event store with a log, in a SQL database.
 type Store struct {
 	eventstore.LogStore
-	driver *driver
+	driver  *driver
+	letters *DeadLetters
 }
 
 func newStore(root *supervisor.Root, d *driver) *Store {
-	return &Store{LogStore: eventstore.NewWithLog(root, d.name, d, eventstore.Limits{}), driver: d}
+	return &Store{LogStore: eventstore.NewWithLog(root, d.name, d, eventstore.Limits{}), driver: d, letters: newDeadLetters(root, d)}
 }
+
+// DeadLetters returns the store's dead-letter sink.
+func (s *Store) DeadLetters() *DeadLetters { return s.letters }
 
 // DB returns the database, for tables of your own such as read models. It can be used from
 // start-up until every component has stopped. Do not close it.
@@ -34,7 +38,7 @@ func (s *Store) DB() *sql.DB { return s.driver.db }
 func (s *Store) Transact(ctx context.Context, name, owner string, at eventstore.Position, fn func(*sql.Tx) error) error {
 	d := s.driver
 	var theirs error
-	err := transact(ctx, d.writeDB, func(tx *sql.Tx) error {
+	err := transact(ctx, d.txDB, func(tx *sql.Tx) error {
 		// The first check takes no lock, so that a slow fn holds up no renewal of the claim.
 		if _, err := fenced(query(ctx, tx, scanOne[string], d.enterSQL, name, owner)); err != nil {
 			return err
@@ -44,10 +48,15 @@ func (s *Store) Transact(ctx context.Context, name, owner string, at eventstore.
 		}
 		return saveCheckpoint(ctx, tx, name, owner, at)
 	})
-	switch {
-	case theirs != nil:
+	if theirs != nil {
 		return theirs
-	case err == nil || errors.Is(err, eventstore.ErrClaimed):
+	}
+	return d.unavailable(err)
+}
+
+// unavailable marks an error of the database's.
+func (d *driver) unavailable(err error) error {
+	if err == nil || errors.Is(err, eventstore.ErrClaimed) {
 		return err
 	}
 	return policy.Unavailable(fmt.Errorf("%s: %w", d.name, err))

@@ -36,3 +36,17 @@ CREATE TABLE lull_timers (
   PRIMARY KEY (name, id)
 );
 CREATE INDEX lull_timers_by_due ON lull_timers (name, due_ms);
+
+CREATE TABLE lull_dead_letters (
+  id         {serial},
+  time       text NOT NULL,
+  attempts   bigint NOT NULL,
+  kind       {bytes} NOT NULL,
+  key        {bytes} NOT NULL,
+  error      {bytes} NOT NULL,
+  message_id {bytes} NOT NULL,
+  source     {bytes} NOT NULL,
+  printed    {bytes} NOT NULL,
+  headers    text NOT NULL, -- JSON: [name, value] pairs in base64
+  payload    {bytes}
+);

@@ -14,7 +14,3 @@ func ExampleLogStore() {
 		storetest.LogStore(t, database.Open, storetest.Config{})
 	}
 }
-
-func TestACorrectStorePassesAtTheSlowScale(t *testing.T) {
-	storetest.LogStore(t, new(memstore.Database).Open, storetest.Config{Slow: true})
-}

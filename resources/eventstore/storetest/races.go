@@ -106,17 +106,23 @@ func interruptedAppendsExistOnce(r *storeRig) {
 	tape{r, other, r.stream("timing")}.add(want)
 	takes := time.Since(began)
 
-	rounds, n := r.scaled(4, 2), r.scaled(16, 4)
+	rounds, n := r.scaled(5, 2), r.scaled(16, 4)
 	for round := range rounds {
 		store, root := r.start()
 		first := make([]error, n)
 		together(n+1, func(i int) {
 			if i == n {
-				time.Sleep(2 * takes * time.Duration(round+1) / time.Duration(rounds))
-				_, _ = root.Force() // its error says that it was forced
+				if round > 0 {
+					time.Sleep(2 * takes * time.Duration(round) / time.Duration(rounds))
+					_, _ = root.Force() // its error says that it was forced
+				}
 				return
 			}
-			ctx, cancel := context.WithTimeout(r.Context(), 4*takes*time.Duration(i)/time.Duration(n))
+			wait := 4 * takes * time.Duration(i) / time.Duration(n)
+			if i == n-1 {
+				wait = r.patience
+			}
+			ctx, cancel := context.WithTimeout(r.Context(), wait)
 			defer cancel()
 			first[i] = store.Append(ctx, eventstore.Append{Stream: r.stream(round*n + i), Records: want})
 		})
