@@ -3,6 +3,8 @@ package actors
 import (
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -33,6 +35,10 @@ type Config struct {
 	SlowAfter time.Duration
 	// Policy says how failures are met.
 	Policy policy.Policy
+	// Strategy is a Proto.Actor strategy that decides in place of Policy's rules and attempts. Its
+	// "resume" retries, "restart" retries on a new actor, and "stop" parks the key; it sees that key
+	// as its only child. Back-off, the breaker and the marks of package policy still apply.
+	Strategy actor.SupervisorStrategy
 	// DeadLetters stores the messages whose attempts have run out. With none, their key is parked.
 	DeadLetters DeadLetterSink
 }

@@ -20,8 +20,10 @@ type trouble struct {
 	err     error
 	since   time.Time
 	timer   *time.Timer
-	probe   bool // the breaker lets its next attempt through
-	last    bool // a stop has made its next attempt the last
+	buried  chan<- error // set if an operator wants the head dead-lettered
+	held    bool         // by the breaker
+	probe   bool         // the breaker lets its next attempt through
+	last    bool         // a stop has made its next attempt the last
 }
 
 // setback is a worker's verdict on a head message that stays in its mailbox.
@@ -29,9 +31,10 @@ type setback struct {
 	history policy.History
 	err     error
 	delay   time.Duration
-	held    bool // by the breaker, with no attempt made
-	endless bool // it could be retried for ever
-	giveUp  bool // a stop hands the key's messages back
+	pending *verdict // of a strategy that times the restart itself
+	held    bool     // by the breaker, with no attempt made
+	endless bool     // it could be retried for ever
+	giveUp  bool     // a stop hands the key's messages back
 }
 
 func (s *shard[M, R]) troubleOf(c *cell[M, R]) *trouble {
@@ -44,6 +47,10 @@ func (s *shard[M, R]) troubleOf(c *cell[M, R]) *trouble {
 func (w *worker[M, R]) runTroubled(c *cell[M, R], head []envelope[M, R], past *trouble) {
 	if past == nil {
 		past = &trouble{}
+	}
+	if past.buried != nil {
+		w.buryOnRequest(c, &head[0], *past)
+		return
 	}
 	// A caller is better served by a quick error than by a wait, so the breaker holds no Ask.
 	if w.kind.breaker.open.Load() && !past.probe && !past.last && !head[0].asked() {
@@ -83,7 +90,7 @@ func (w *worker[M, R]) fail(c *cell[M, R], e *envelope[M, R], err error, past tr
 		return
 	}
 
-	history, d := w.decide(c, err, past.history, past.last)
+	history, d, pending := w.decide(c, err, past.history, past.last)
 	if d.Directive == policy.DeadLetter {
 		if failed := w.bury(c, e, err, history); failed != nil {
 			err = fmt.Errorf("%w (and its dead letter was not stored: %w)", err, failed)
@@ -101,24 +108,37 @@ func (w *worker[M, R]) fail(c *cell[M, R], e *envelope[M, R], err error, past tr
 	}
 	e.ticket.requeue()
 	w.setback = &setback{
-		history: history, err: err, delay: d.Delay,
+		history: history, err: err, delay: d.Delay, pending: pending,
 		endless: !d.Counted || d.Directive == policy.Park,
 		giveUp:  past.last || d.Directive == policy.Escalate,
 	}
 }
 
 // decide asks the breaker and the policy about a failure, and makes their answer known.
-func (w *worker[M, R]) decide(c *cell[M, R], err error, past policy.History, excused bool) (policy.History, policy.Decision) {
+func (w *worker[M, R]) decide(c *cell[M, R], err error, past policy.History, excused bool) (_ policy.History, _ policy.Decision, pending *verdict) {
 	k := w.kind
 	if errors.Is(err, ErrFull) {
 		err = policy.Unavailable(err) // back-pressure is no fault of the message's
 	}
 	outage := !excused && k.breaker.fail(c.key, past, err)
-	history, d := k.cfg.Policy.Decide(past, policy.Failure{
+	p, record := k.cfg.Policy, k.recordOf(c)
+	if record != nil && past.Failures == 0 {
+		past = record.history
+	}
+	if k.cfg.Strategy != nil && !excused && !outage && !errors.Is(err, policy.ErrUnavailable) && p.Telling(past, err) {
+		p, pending = k.consult(c, record, err)
+	} else if k.cfg.Strategy != nil && past.Parked {
+		p = p.Always(policy.Park)
+	}
+	history, d := p.Decide(past, policy.Failure{
 		Err: err, At: time.Now(), Chance: rand.Float64(), Excused: excused || outage, Sink: k.cfg.DeadLetters != nil,
 	})
-	if d.Fresh {
+	if record != nil {
+		record.history = history.Next()
+	}
+	if k.counts.failures.Add(1); d.Fresh {
 		c.actor = nil
+		k.counts.restarts.Add(1)
 	}
 
 	level := slog.LevelDebug
@@ -129,13 +149,14 @@ func (w *worker[M, R]) decide(c *cell[M, R], err error, past policy.History, exc
 	k.logPanic(c.key, err)
 	k.logger.Log(k.ctx, level, "a message failed", "key", c.key, "error", err, "attempts", history.Attempts, "directive", d.Directive)
 	k.publish(supervisor.Event{Type: supervisor.Decided, Key: c.key, Err: err, Decision: d, Attempts: history.Attempts})
-	return history, d
+	return history, d, pending
 }
 
 // restartIfPanicked deals with a failure that is not for the policy, such as one that goes to a caller.
 func (w *worker[M, R]) restartIfPanicked(c *cell[M, R], err error) {
 	if w.kind.logPanic(c.key, err) {
 		c.actor = nil
+		w.kind.counts.restarts.Add(1)
 		restart := policy.Decision{Directive: policy.Restart, Fresh: true}
 		w.kind.publish(supervisor.Event{Type: supervisor.Decided, Key: c.key, Err: err, Decision: restart})
 	}
@@ -155,7 +176,10 @@ func (w *worker[M, R]) bury(c *cell[M, R], e *envelope[M, R], cause error, h pol
 		if err != nil {
 			return err
 		}
-		return w.kind.cfg.DeadLetters.Put(&c.self, letter)
+		if err = w.kind.cfg.DeadLetters.Put(&c.self, letter); err == nil {
+			w.kind.counts.deadLetters.Add(1)
+		}
+		return err
 	})
 }
 
@@ -174,7 +198,7 @@ func (s *shard[M, R]) setBack(c *cell[M, R], b *setback) {
 		t = &trouble{since: time.Now()}
 		s.troubled[c] = t
 	}
-	t.history, t.err, t.probe = b.history, b.err, false
+	t.history, t.err, t.held, t.probe, t.buried = b.history, b.err, b.held, false, nil
 
 	if k.gate.Stopping() && (t.last || b.held || b.endless || k.lastCall.Load()) {
 		t.last, b.delay = true, min(b.delay, k.cfg.Policy.Backoff.Min)
@@ -184,6 +208,10 @@ func (s *shard[M, R]) setBack(c *cell[M, R], b *setback) {
 		c.refused = true
 		s.schedule(c)
 		k.abandon(c.key, fmt.Sprintf("%d messages not handled after: %v", c.mail.Len(), b.err))
+	case b.pending != nil && !t.last:
+		if !b.pending.await(func() { k.wake(c, false) }) {
+			s.schedule(c)
+		}
 	case !b.held:
 		t.timer = time.AfterFunc(b.delay, func() { k.wake(c, false) })
 	case t.last || !k.breaker.hold(c, t.history.Failures > 0):

@@ -9,7 +9,8 @@ const idleSteps = 4
 // handlers, and lets go of workers and buffers that have not been needed.
 func (k *Kind[M, R]) keepHouse() {
 	const finest = 50 * time.Microsecond
-	rounds := time.NewTicker(max(min(time.Second, k.cfg.SlowAfter/4), finest))
+	period := max(min(time.Second, k.cfg.SlowAfter/4), finest)
+	rounds := time.NewTicker(period)
 	defer rounds.Stop()
 	idleness := time.NewTicker(max(k.cfg.IdleTimeout/idleSteps, finest))
 	defer idleness.Stop()
@@ -20,7 +21,7 @@ func (k *Kind[M, R]) keepHouse() {
 		case <-k.ctx.Done():
 			return
 		case now := <-rounds.C:
-			k.makeRound(now)
+			k.makeRound(now, period)
 		case <-idleness.C:
 			oldest := &readings[look%idleSteps]
 			k.evictIdle(func(c *cell[M, R]) bool { return c.usedAt < *oldest })
@@ -30,7 +31,7 @@ func (k *Kind[M, R]) keepHouse() {
 	}
 }
 
-func (k *Kind[M, R]) makeRound(now time.Time) {
+func (k *Kind[M, R]) makeRound(now time.Time, lasted time.Duration) {
 	k.dispatcher.Trim()
 	k.residents.clock.Add(1) // so that recency is known among keys that all stay resident
 	k.residents.sweep.Lock()
@@ -42,7 +43,7 @@ func (k *Kind[M, R]) makeRound(now time.Time) {
 		if !s.used {
 			s.releaseBuffers()
 		}
-		s.used = false
+		s.used, s.hottest = false, s.majority.result(lasted)
 		for _, w := range s.workers {
 			if begun := w.begun.Load(); begun != w.seen.begun || begun == w.before {
 				w.seen = sighting{begun: begun, since: now}

@@ -24,6 +24,7 @@ type Kind[M, R any] struct {
 
 	breaker   breaker[M, R]
 	residents residents
+	counts    counts
 	callers   sync.Pool // of *caller[R]
 	pids      pids[M, R]
 
@@ -68,6 +69,7 @@ func New[M, R any, A Actor[M, R]](root *supervisor.Root, name string, spawn func
 		s.kind, s.index = k, i
 		s.tally.Bind(k.gate, &s.mu)
 	}
+	host.Register(root, k)
 	root.Add(supervisor.Component{
 		Name:     "kind " + name,
 		Validate: func() error { return invalid },

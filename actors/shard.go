@@ -33,6 +33,11 @@ type shard[M, R any] struct {
 	workers  []*worker[M, R]          // those serving this shard now
 	troubled map[*cell[M, R]]*trouble // cells whose head has failed or is held
 	lines    map[string]*mailbox.Line // senders waiting for room, by key
+	records  map[*cell[M, R]]*record
+	finished int64
+	majority majority[M, R]
+	hottest  Hot      // the last vote's result
+	_        [56]byte // to a whole number of cache lines
 	buffers  mailbox.Buffers[envelope[M, R]]
 }
 
@@ -104,6 +109,7 @@ func (s *shard[M, R]) create(hash uint64, key string) *cell[M, R] {
 func (s *shard[M, R]) remove(c *cell[M, R]) {
 	_, hash := s.kind.locate(c.key)
 	s.table.remove(hash, c)
+	delete(s.records, c)
 	if s.hot == c {
 		s.hot = nil
 	}

@@ -110,6 +110,8 @@ func (s *shard[M, R]) book(c *cell[M, R], t *turn) {
 	c.mail.Drop(t.consumed, &s.buffers)
 	s.freeRoom(c, t.consumed-t.uncounted)
 	s.tally.Release(t.consumed, t.ends)
+	s.finished += int64(t.ends.Finished)
+	s.majority.vote(c, t.consumed)
 	if len(s.troubled) > 0 && t.consumed > 0 {
 		s.recover(c)
 	}

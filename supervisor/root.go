@@ -182,6 +182,9 @@ func (r *Root) Fail(err error) {
 	r.gate.Close()
 }
 
+// Started is closed when start-up has succeeded. If it fails, only Done is.
+func (r *Root) Started() <-chan struct{} { return r.running }
+
 // Done is closed when the runtime has stopped, for whatever reason. Stop then returns the result.
 func (r *Root) Done() <-chan struct{} { return r.done }
 

@@ -15,6 +15,7 @@ type Host struct {
 
 	mu    sync.Mutex
 	first First
+	parts []any
 }
 
 // Root is satisfied by whatever embeds a [Host].
@@ -43,4 +44,25 @@ func FirstSlot(r Root, fill func() First) First {
 		h.first = fill()
 	}
 	return h.first
+}
+
+// Register makes a part of a runtime, such as a kind or an intake, known to its inspectors.
+func Register[T any](r Root, part T) {
+	h := r.host()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.parts = append(h.parts, part)
+}
+
+// Registered returns the registered parts that are Ts, in order.
+func Registered[T any](r Root) (parts []T) {
+	h := r.host()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, p := range h.parts {
+		if part, ok := p.(T); ok {
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }

@@ -159,10 +159,8 @@ func (p Policy) Telling(h History, err error) bool {
 }
 
 func (p Policy) directive(err error, panicked bool) Directive {
-	for _, rule := range p.Rules {
-		if rule.When(err) {
-			return rule.Then
-		}
+	if directive, ok := p.rule(err); ok {
+		return directive
 	}
 	switch {
 	case errors.Is(err, ErrUnknownType):
