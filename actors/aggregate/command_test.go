@@ -49,8 +49,7 @@ func TestDecideSeesTheRequestAndTheStoreKeepsIt(t *testing.T) {
 		require.Len(t, db.records(), 2, "one command's events are one record")
 		recorded, err := k.Decode("a", db.records()[1])
 		require.NoError(t, err)
-		require.Equal(t, []aggregate.Recorded[moved]{{moved{By: 1}, "a", 3, now, request}, {moved{By: 2}, "a", 4, now, request}}, recorded)
-		require.Contains(t, string(db.records()[1].Body), trace)
+		require.Equal(t, []aggregate.Recorded[moved]{{moved{By: 1}, "a", 3, now, request, trace}, {moved{By: 2}, "a", 4, now, request, trace}}, recorded)
 	})
 }
 
