@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/bench/brokerbench"
 	"github.com/lull-go/lull/bench/cli"
 )
 
@@ -17,5 +19,7 @@ func (c *benchCommand) Run(ctx context.Context, out io.Writer) error {
 // otherWorkloads lists the named workloads that are not about dispatch. They are joined here so that
 // package bench imports no broker or database.
 func otherWorkloads() []bench.Workload {
-	return nil
+	return slices.Concat(
+		brokerbench.Kafka(),
+	)
 }

@@ -1,0 +1,87 @@
+package brokerbench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/supervisor"
+)
+
+const (
+	kafkaLoop  = "reader"
+	kafkaLanes = "reader-lanes"
+)
+
+// Kafka returns the workloads on Kafka. They use the brokers in $LULL_TEST_KAFKA, with commas
+// between, or else one within the process.
+func Kafka() []bench.Workload {
+	faster := func(times float64, peer string) bench.Target {
+		return bench.Target{Metric: bench.OpsPerSec, Peers: []string{peer}, Bound: times}
+	}
+	open := func(partitions int) openTopic {
+		return func(ctx context.Context) (brokerTopic, error) {
+			topic, err := newKafkaTopic(ctx, partitions)
+			if err != nil {
+				return brokerTopic{}, err
+			}
+			return topic.as("bench"), nil
+		}
+	}
+	return []bench.Workload{{
+		Name: "kafka-empty", About: "one Kafka partition, 1,000 keys, an empty handler",
+		Engines: []string{bench.Lull, kafkaLoop}, Targets: []bench.Target{faster(1, kafkaLoop)},
+		Prepare: kafkaRates(0, map[string]int{bench.Lull: 1_000_000, kafkaLoop: 1_000_000}),
+	}, {
+		Name: "kafka-blocking", About: "one Kafka partition, 1,000 keys, the handler sleeps 1 ms", Runs: 3,
+		Engines: []string{bench.Lull, kafkaLoop, kafkaLanes}, Targets: []bench.Target{faster(200, kafkaLoop), faster(4, kafkaLanes)},
+		Prepare: kafkaRates(time.Millisecond, map[string]int{bench.Lull: 800_000, kafkaLoop: 2000, kafkaLanes: 100_000}),
+	},
+		stopUnderLoad("kafka-stop", "Kafka", open(4)),
+		backlogMemory("kafka-backlog", "Kafka", 1_000_000, open(1)),
+	}
+}
+
+// kafkaRates has each engine read a backlog that takes it a second or two, as a new group each run.
+func kafkaRates(cost time.Duration, backlogs map[string]int) func(context.Context) (bench.Trial, error) {
+	return func(ctx context.Context) (bench.Trial, error) {
+		topics := map[int]*kafkaTopic{}
+		closeAll := func() (err error) {
+			for _, topic := range topics {
+				err = errors.Join(err, topic.close())
+			}
+			return err
+		}
+		for _, n := range backlogs {
+			if topics[n] != nil {
+				continue
+			}
+			topic, err := newKafkaTopic(ctx, 1)
+			if err == nil {
+				topics[n], err = topic, topic.as("").fill(ctx, n)
+			}
+			if err != nil {
+				return bench.Trial{}, errors.Join(err, closeAll())
+			}
+		}
+		runs := 0
+		run := func(ctx context.Context, engine string) (sample bench.Sample, err error) {
+			runs++
+			n, group, t := backlogs[engine], fmt.Sprint("bench-", runs), &tally{cost: cost}
+			topic := topics[n]
+			measure := func() (err error) {
+				sample, err = t.measure(ctx, n, func() error { return topic.awaitCommit(ctx, group, n) })
+				return err
+			}
+			if engine == bench.Lull {
+				err = withService(ctx, topic.as(group).attach, t, func(*supervisor.Root) error { return measure() })
+			} else {
+				err = withReader(ctx, topic, group, engine == kafkaLanes, t, measure)
+			}
+			return sample, err
+		}
+		return bench.Trial{Run: run, Close: closeAll, Settings: fmt.Sprintf("defaults; commits every %v; records %v", kafkaCommitInterval, backlogs)}, nil
+	}
+}

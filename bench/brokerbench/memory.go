@@ -1,0 +1,71 @@
+package brokerbench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/metrics"
+	"time"
+
+	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/supervisor"
+)
+
+const (
+	peakMemory   bench.Metric = "peak_bytes"
+	smallBacklog              = "lull-tenth"
+	memoryLooks               = 10
+)
+
+// backlogMemory compares lull's memory while it works through a backlog with that for a tenth of it.
+// The tenth must be several times the intake's demand.
+func backlogMemory(name, broker string, records int, open openTopic) bench.Workload {
+	sizes := map[string]int{bench.Lull: records, smallBacklog: records / 10}
+	return bench.Workload{
+		Name: name, About: "peak memory under a backlog in " + broker + ", against a tenth of that backlog",
+		Engines: []string{bench.Lull, smallBacklog}, Runs: 3,
+		Targets: []bench.Target{{Metric: peakMemory, Peers: []string{smallBacklog}, Bound: 1.2}},
+		Prepare: func(context.Context) (bench.Trial, error) {
+			return bench.Trial{
+				Settings: fmt.Sprintf("defaults, %d records, a 5 ms handler", records),
+				Run: func(ctx context.Context, engine string) (bench.Sample, error) {
+					topic, err := open(ctx)
+					if err != nil {
+						return bench.Sample{}, err
+					}
+					sample, err := peakOnce(ctx, topic, sizes[engine])
+					return sample, errors.Join(err, topic.close())
+				},
+			}, nil
+		},
+	}
+}
+
+// peakOnce looks at the live heap at even steps through the backlog. The handler is slower than
+// any broker, so the demand stays full. A broker within the process is in the baseline.
+func peakOnce(ctx context.Context, topic brokerTopic, records int) (bench.Sample, error) {
+	if err := topic.fill(ctx, records); err != nil {
+		return bench.Sample{}, err
+	}
+	t := &tally{cost: 5 * time.Millisecond}
+	liveHeap() // pools are emptied by the second collection
+	baseline, peak := liveHeap(), 0.0
+	err := withService(ctx, topic.attach, t, func(*supervisor.Root) error {
+		for look := 1; look <= memoryLooks; look++ {
+			if err := t.await(ctx, records*look/memoryLooks); err != nil {
+				return err
+			}
+			peak = max(peak, liveHeap()-baseline)
+		}
+		return nil
+	})
+	return bench.Sample{Figures: bench.Figures{peakMemory: peak}, Faults: t.faults(records)}, err
+}
+
+func liveHeap() float64 {
+	runtime.GC()
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	return float64(live[0].Value.Uint64())
+}
