@@ -8,6 +8,7 @@ import (
 	"github.com/lull-go/lull/bench"
 	"github.com/lull-go/lull/bench/brokerbench"
 	"github.com/lull-go/lull/bench/cli"
+	"github.com/lull-go/lull/bench/storebench"
 )
 
 type benchCommand struct{ cli.Command }
@@ -21,5 +22,6 @@ func (c *benchCommand) Run(ctx context.Context, out io.Writer) error {
 func otherWorkloads() []bench.Workload {
 	return slices.Concat(
 		brokerbench.Kafka(),
+		storebench.Workloads(),
 	)
 }
