@@ -1,6 +1,7 @@
 package sqsintake
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -9,14 +10,17 @@ import (
 
 // receipts knows which messages this process has received, and until when they are its own.
 type receipts struct {
+	fifo bool
+
 	mu        sync.Mutex
-	byHandle  map[string]*receipt
+	byHandle  map[string]*receipt // by the record's handle
 	byMessage map[string]*receipt // the latest of each
 	lines     map[string]*line    // by key; none is broken
 }
 
 type receipt struct {
 	message string
+	latest  string // the handle that SQS honours
 	line    *line
 	until   time.Time // SQS hides the message at least this long
 	leaving bool      // it is being released, so it must not be extended
@@ -30,17 +34,24 @@ type line struct {
 	broken  bool
 }
 
-func newReceipts() *receipts {
-	return &receipts{byHandle: map[string]*receipt{}, byMessage: map[string]*receipt{}, lines: map[string]*line{}}
+func newReceipts(fifo bool) *receipts {
+	return &receipts{fifo: fifo, byHandle: map[string]*receipt{}, byMessage: map[string]*receipt{}, lines: map[string]*line{}}
 }
 
-func (rs *receipts) hold(records []intake.Record, until time.Time) {
+// hold takes in what a poll has received, and returns it without the duplicates that a standard
+// queue may deliver of a message that is still hidden. Any other second receipt shows a lapse.
+func (rs *receipts) hold(received []intake.Record, until time.Time) (records []intake.Record) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	for _, record := range records { // first, so that none of these joins a line that another breaks
+	for _, record := range received { // first, so that none of these joins a line that another breaks
 		if earlier := rs.byMessage[record.Ref]; earlier != nil {
+			if !rs.fifo && !earlier.leaving && rs.current(earlier) {
+				earlier.latest = record.Handle
+				continue
+			}
 			rs.lapse(earlier)
 		}
+		records = append(records, record)
 	}
 	for _, record := range records {
 		l := rs.lines[record.Key]
@@ -50,9 +61,23 @@ func (rs *receipts) hold(records []intake.Record, until time.Time) {
 			}
 		}
 		l.members++
-		r := &receipt{message: record.Ref, line: l, until: until}
+		r := &receipt{message: record.Ref, latest: record.Handle, line: l, until: until}
 		rs.byHandle[record.Handle], rs.byMessage[record.Ref] = r, r
 	}
+	return records
+}
+
+// latest returns the handles to give SQS for those of some records.
+func (rs *receipts) latest(handles []string) []string {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	handles = slices.Clone(handles)
+	for i, handle := range handles {
+		if r := rs.byHandle[handle]; r != nil {
+			handles[i] = r.latest
+		}
+	}
+	return handles
 }
 
 // Holds reports whether a record may start.

@@ -98,9 +98,7 @@ func (r *reader) receive(fetching context.Context, size int) ([]intake.Record, e
 	if err != nil {
 		return nil, err
 	}
-	records := r.convert(response.Messages)
-	r.hold(records, until)
-	return records, nil
+	return r.hold(r.convert(response.Messages), until), nil
 }
 
 // convert leaves out a message that it cannot read, and the rest of its group. They come back when

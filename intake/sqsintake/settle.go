@@ -132,7 +132,7 @@ func (r *reader) inBatches(ctx context.Context, handles []string, call batchCall
 			defer cancel()
 			var failed []types.BatchResultErrorEntry
 			err := guard.Call(func() (err error) {
-				failed, err = call(ctx, chunk)
+				failed, err = call(ctx, r.latest(chunk))
 				return err
 			})
 			for i, own := range sqswire.Results(len(chunk), failed) {

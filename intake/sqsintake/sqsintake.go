@@ -51,7 +51,8 @@ type Config struct {
 	// Wait is the length of a long poll. A stop lets an open one return, so a longer wait makes an
 	// idle queue cheaper and a stop slower. Default 2 s, at most 20 s.
 	Wait time.Duration
-	// Receivers bounds the polls that are open at once. An idle queue gets one. Default 8.
+	// Receivers bounds the polls that are open at once. An idle queue gets one. Default 8, but 1
+	// on a FIFO queue, whose consumers share 300 polls a second unless it is set for high throughput.
 	Receivers int
 
 	// ReleaseInterrupted makes a message whose handler a force has interrupted visible again after
@@ -81,6 +82,9 @@ func (c Config) resolve(check *settings.Check) (Config, sqswire.Queue) {
 	inSeconds("Visibility", &c.Visibility, 30*time.Second, time.Hour)
 	inSeconds("Wait", &c.Wait, 2*time.Second, 20*time.Second)
 	inSeconds("ReleaseDelay", &c.ReleaseDelay, 0, time.Hour)
+	if queue.FIFO() {
+		c.Receivers = cmp.Or(c.Receivers, 1)
+	}
 	settings.Default(check, "Receivers", &c.Receivers, 8)
 	c.Name = cmp.Or(c.Name, "sqs "+queue.Name())
 	c.Intake.MaxRecords = cmp.Or(c.Intake.MaxRecords, 1024)
@@ -121,7 +125,7 @@ func (s *source) Open(ctx context.Context) (err error) {
 
 func (s *source) Serve(ctx context.Context, feed *intake.Feed) error {
 	r := &reader{
-		source: s, receipts: newReceipts(), patient: feed.Patient(),
+		source: s, receipts: newReceipts(s.queue.FIFO()), patient: feed.Patient(),
 		changing: make(chan struct{}, 1), polled: make(chan poll, s.cfg.Receivers), width: 1,
 	}
 	extending, finish := context.WithCancel(feed.Patient())

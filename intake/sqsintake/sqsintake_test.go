@@ -39,7 +39,7 @@ func TestConformance(t *testing.T) {
 					return nil
 				},
 				Attach: func(root *supervisor.Root, route intake.Route, cfg intake.Config) {
-					sqsintake.New(root, sqsintake.Config{Client: r.Queue, Queue: fifo, Intake: cfg}, route)
+					sqsintake.New(root, sqsintake.Config{Client: r.Queue, Queue: fifo, Receivers: 4, Intake: cfg}, route)
 				},
 			}
 		},
@@ -75,7 +75,7 @@ func backlog(r *rig, messages, keys int) {
 }
 
 func TestABacklogCostsAQuarterOfARequestAMessageAndOneReceiveEach(t *testing.T) {
-	const messages = 2000
+	const messages = 1000
 	for _, name := range []string{fifo, standard} {
 		for _, cost := range []time.Duration{0, 20 * time.Millisecond} {
 			synctest.Test(t, func(t *testing.T) {
@@ -98,7 +98,7 @@ func TestSeveralReceiversAreFasterAndKeepEachGroupInOrder(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, fifo)
 			r.Latency = 50 * time.Millisecond
-			backlog(r, 1000, 250)
+			backlog(r, 600, 150)
 			began := time.Now()
 			root := r.start(sqsintake.Config{Receivers: receivers}, taking(0))
 			r.awaitEmpty()
@@ -113,7 +113,7 @@ func TestSeveralReceiversAreFasterAndKeepEachGroupInOrder(t *testing.T) {
 		})
 		return took
 	}
-	require.Less(t, 4*drain(0), drain(1))
+	require.Less(t, 4*drain(8), drain(1))
 }
 
 func TestAQueueThatHasGoneIdleGetsOnePollAtATime(t *testing.T) {

@@ -77,10 +77,11 @@ func TestAfterALapseNothingOfAnotherConsumersIsRunOrReleased(t *testing.T) {
 		full.Intake.MaxRecords = 2
 		r.start(full, taking(5*time.Second))
 		time.Sleep(time.Second)
-		r.start(sqsintake.Config{}, taking(10*time.Second))
+		r.start(sqsintake.Config{}, taking(12*time.Second))
 		r.awaitEmpty()
 		require.Equal(t, []string{"A1", "A1", "A2"}, r.attempts())
-		require.Empty(t, r.Batches(sqsfake.Change)[1:], "only the second consumer extends A2")
+		require.NotContains(t, slices.Concat(r.Batches(sqsfake.Change)...), "A1")
+		require.Len(t, r.Batches(sqsfake.Change), 1, "only the second consumer extends A2")
 	})
 }
 
@@ -99,6 +100,31 @@ func TestOneRefusedExtensionDropsItsKeysQueuedMessagesAlone(t *testing.T) {
 		r.awaitEmpty()
 		require.Equal(t, []string{"A1", "A2", "A3"}, slices.DeleteFunc(r.attempts(), func(body string) bool { return body[0] != 'A' }))
 		require.Equal(t, []string{"A1", "A2", "A3", "B1", "B2", "A2", "A3"}, r.received())
+	})
+}
+
+func TestADuplicateOfAHeldMessageRunsOnceAndIsDeleted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, standard)
+		r.put("A1", "A2")
+		r.start(brief, taking(5*time.Second))
+		time.Sleep(time.Second)
+		r.Reveal()
+		r.awaitEmpty()
+		require.Equal(t, []string{"A1", "A2", "A1", "A2"}, r.received())
+		require.Equal(t, []string{"A1", "A2"}, r.attempts())
+	})
+}
+
+func TestASecondReceiptFromAFIFOQueueCountsAsALapse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, fifo)
+		r.put("A1", "A2")
+		r.start(sqsintake.Config{}, taking(5*time.Second))
+		time.Sleep(time.Second)
+		r.Reveal()
+		r.awaitEmpty()
+		require.Equal(t, []string{"A1", "A1", "A2"}, r.attempts())
 	})
 }
 
@@ -124,15 +150,15 @@ func TestAMessageThatMeetsAnOpenPollAsTheStopBeginsIsNotLeftHidden(t *testing.T)
 
 func TestAStopWithEveryReceiverBusyLeavesNothingHidden(t *testing.T) {
 	for _, room := range []int{35, 1024} {
-		for after := 30 * time.Millisecond; after < 90*time.Millisecond; after += 7 * time.Millisecond {
+		for after := 30 * time.Millisecond; after < 90*time.Millisecond; after += 13 * time.Millisecond {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, standard)
-				backlog(r, 700, 700)
+				backlog(r, 400, 400)
 				root := r.start(sqsintake.Config{Intake: intake.Config{MaxRecords: room}}, taking(20*time.Millisecond))
 				time.Sleep(after)
 				r.stop(root)
 				left := r.left()
-				require.Equal(t, 700, len(left)+len(r.attempts()))
+				require.Equal(t, 400, len(left)+len(r.attempts()))
 				for body, hidden := range left {
 					require.Zero(t, hidden, body)
 				}

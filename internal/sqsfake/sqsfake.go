@@ -97,6 +97,16 @@ func (q *Queue) wake() {
 	q.changed = make(chan struct{})
 }
 
+// Reveal makes every message visible before its time.
+func (q *Queue) Reveal() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, m := range q.messages {
+		m.HiddenUntil = time.Time{}
+	}
+	q.wake()
+}
+
 // Messages returns what has not been deleted, oldest first.
 func (q *Queue) Messages() (messages []Message) {
 	q.mu.Lock()
