@@ -1,0 +1,2 @@
+// Package doctest holds the tests that keep the documentation true.
+package doctest
