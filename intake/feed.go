@@ -12,6 +12,7 @@ import (
 	"github.com/lull-go/lull/internal/admission"
 	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/internal/traceparent"
+	"github.com/lull-go/lull/supervisor"
 )
 
 // Feed is a source's side of its intake.
@@ -62,6 +63,9 @@ func (in *Intake) setTerms(change func([]*term) []*term) {
 	defer in.mu.Unlock()
 	in.terms = change(in.terms)
 	in.parts.Store(int64(len(in.terms)))
+	for _, t := range in.terms {
+		nudge(t.freed) // its share of the bytes has changed
+	}
 }
 
 // fetchAll hands records over as demand allows, until the term ends or the source is suspended.
@@ -70,12 +74,16 @@ func (t *term) fetchAll() {
 	defer ctx.end()
 	defer context.AfterFunc(t, ctx.end)()
 	trouble := outage{in: t.in, doing: "fetch from " + t.name}
+	defer trouble.forget()
 
 	var fetched []Record
 	for room := t.awaitRoom(ctx); ctx.Err() == nil; room = t.awaitRoom(ctx) {
 		if len(fetched) > 0 {
 			fetched = fetched[t.handOver(fetched, room):]
 			continue
+		}
+		if t.in.copiesOnly.Load() && !t.in.route.shortcut.AwaitCopy(ctx) {
+			break
 		}
 		err := guard.Call(func() (err error) {
 			fetched, err = t.reader.Fetch(ctx, room)
@@ -105,14 +113,36 @@ func (t *term) handOver(records []Record, room Room) int {
 	}
 	t.admit(t.outgoing)
 	for _, o := range t.outgoing {
-		ctx := traceparent.Into(cmp.Or(o.Chain, context.Background()), o.Header(traceparent.Header))
-		if o.send(ctx, cmp.Or(o.seat, o.Key)) != nil { // the stop has refused it
-			t.countRefused(1)
-			o.Close(actors.HandedBack)
+		if err := t.send(o); err != nil {
+			t.refused(o.delivery, err)
 		}
 	}
 	clear(t.outgoing)
 	return len(t.outgoing)
+}
+
+func (t *term) send(o outgoing) error {
+	if shortcut := t.in.route.shortcut; shortcut != nil {
+		if chain := shortcut.Arrived(&o.Record); t.in.copiesOnly.Load() {
+			if o.Chain = chain; chain == nil {
+				return supervisor.ErrStopping
+			}
+		}
+	}
+	ctx := traceparent.Into(cmp.Or(o.Chain, context.Background()), o.Header(traceparent.Header))
+	return o.send(ctx, cmp.Or(o.seat, o.Key))
+}
+
+// refused hands back a record that the target would not take. Only a stop has a reason to refuse
+// one; otherwise nothing more may start, or it would overtake that record.
+func (t *term) refused(d *delivery, err error) {
+	if !errors.Is(err, supervisor.ErrStopping) && t.in.fetching.Err() == nil {
+		t.in.fetching.end()
+		t.end()
+		t.in.root.Fail(fmt.Errorf("intake %s: its target refused %s: %w", t.in.traits.Name, d.Source(), err))
+	}
+	t.countRefused(1)
+	d.Close(actors.HandedBack)
 }
 
 type outgoing struct {
@@ -123,7 +153,7 @@ type outgoing struct {
 func (t *term) countRefused(records int) {
 	if t.in.traits.Durable {
 		t.in.gate.Count(admission.Ends{HandedBack: records})
-	} else if records > 0 {
+	} else if records > 0 && t.in.gate.Stopping() {
 		t.in.gate.Count(admission.Ends{Lost: records})
 		t.reportLoss()
 	}
@@ -133,15 +163,17 @@ func (t *term) countRefused(records int) {
 // that finished records were left unacknowledged.
 func (t *term) settleAll(ctx context.Context) error {
 	trouble := outage{in: t.in, doing: "acknowledge to " + t.name}
+	defer trouble.forget()
 	var batch Batch
 	for {
 		taken, last := t.awaitEnded(&batch)
+		offered := batch
 		for batch.size() > 0 {
 			err := guard.Call(func() error { return t.reader.Settle(ctx, &batch) })
 			switch {
 			case err == nil:
 				trouble.over()
-				batch.reset()
+				batch = Batch{}
 			case errors.Is(err, ErrTermOver) || ctx.Err() != nil:
 				t.end()
 				if t.awaitDrained(&batch); len(batch.Done) == 0 {
@@ -152,15 +184,14 @@ func (t *term) settleAll(ctx context.Context) error {
 				trouble.wait(ctx, err)
 			}
 		}
+		batch = Batch{emptied(offered.Done), emptied(offered.Back), emptied(offered.Interrupted)}
 		if t.release(taken); last {
 			return nil
 		}
 	}
 }
 
-func (b *Batch) reset() {
-	for _, records := range []*[]*Record{&b.Done, &b.Back, &b.Interrupted} {
-		clear((*records)[:cap(*records)])
-		*records = (*records)[:0]
-	}
+func emptied(records []*Record) []*Record {
+	clear(records)
+	return records[:0]
 }

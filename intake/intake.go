@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -61,11 +60,14 @@ type Intake struct {
 	patient  scope // ends at Force
 	settling scope // ends when Force is out of time
 	lastCall atomic.Bool
+	// copiesOnly stands in for a suspension where a [Shortcut] still expects records.
+	copiesOnly atomic.Bool
 
-	mu     sync.Mutex
-	terms  []*term
-	parts  atomic.Int64  // len(terms)
-	served chan struct{} // made by start, and closed when Serve has returned for good
+	mu      sync.Mutex
+	terms   []*term
+	outages int           // things that are failing now
+	parts   atomic.Int64  // len(terms)
+	served  chan struct{} // made by start, and closed when Serve has returned for good
 }
 
 type scope struct {
@@ -83,7 +85,12 @@ func within(parent context.Context) scope {
 func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake {
 	var check settings.Check
 	check.Require(route.wrap != nil, "the route is empty: make it with intake.To, from a target and a decoder")
-	in := &Intake{root: root, gate: host.Gate(root), source: source, traits: source.Traits(), route: route, cfg: cfg.resolve(&check)}
+	in := &Intake{root: root, gate: host.Gate(root), source: source, route: route, cfg: cfg.resolve(&check)}
+	if source != nil {
+		in.traits = source.Traits()
+	}
+	check.Require(source != nil, "the source is nil")
+	check.Require(source == nil || in.traits.Name != "", "the source's Traits.Name is empty")
 	in.logger = root.Logger().With("intake", in.traits.Name)
 	in.settling = within(context.Background())
 	in.patient = within(in.settling)
@@ -97,7 +104,7 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 			}
 			return check.Err()
 		},
-		Prepare:  source.Open,
+		Prepare:  func(ctx context.Context) error { return source.Open(ctx) },
 		Start:    in.start,
 		Suspend:  in.suspend,
 		LastCall: func(context.Context) error { in.lastCall.Store(true); return nil },
@@ -110,9 +117,11 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 
 // Owns reports whether this process is, for now, the only reader of a key's records.
 func (in *Intake) Owns(key string) bool {
-	owner, ok := in.source.(interface{ Owns(string) bool })
-	return ok && owner.Owns(key)
+	source, ok := in.source.(owner)
+	return ok && source.Owns(key)
 }
+
+type owner interface{ Owns(key string) bool }
 
 // Part is the state of a partition, stream or queue that an intake is reading.
 type Part struct {
@@ -148,23 +157,27 @@ func (in *Intake) serve() {
 	defer close(in.served)
 	trouble := outage{in: in, doing: "serve"}
 	for {
-		began := time.Now()
+		steady := time.AfterFunc(2*in.cfg.Backoff.Max, trouble.over)
 		err := guard.Call(func() error { return in.source.Serve(in.serving, &Feed{in}) })
-		if in.serving.Err() != nil {
+		if steady.Stop(); in.serving.Err() != nil {
 			return
-		}
-		if time.Since(began) > 2*in.cfg.Backoff.Max {
-			trouble.over()
 		}
 		if err == nil {
 			err = errors.New("the source stopped serving")
 		}
-		trouble.wait(in.serving, err)
+		if trouble.wait(in.serving, err); in.serving.Err() != nil {
+			return
+		}
 	}
 }
 
 func (in *Intake) suspend(context.Context) error {
-	if in.traits.Durable && !in.traits.Unsuspended {
+	_, owns := in.source.(owner)
+	switch {
+	case !in.traits.Durable || in.traits.Unsuspended:
+	case owns && in.route.shortcut != nil:
+		in.copiesOnly.Store(true)
+	default:
 		in.fetching.end()
 	}
 	return nil
@@ -200,31 +213,5 @@ func (in *Intake) awaitServed(ctx context.Context) bool {
 		return true
 	case <-ctx.Done():
 		return false
-	}
-}
-
-// outage spaces the attempts at something that keeps failing, and logs its beginning and its end.
-type outage struct {
-	in       *Intake
-	doing    string
-	failures int
-}
-
-func (o *outage) wait(ctx context.Context, err error) {
-	level := slog.LevelDebug
-	if o.failures++; o.failures == 1 || o.failures%100 == 0 {
-		level = slog.LevelWarn
-	}
-	o.in.logger.Log(ctx, level, "the source is failing, and will be tried again", "doing", o.doing, "failures", o.failures, "error", err)
-	select {
-	case <-time.After(o.in.cfg.Backoff.Delay(o.failures, rand.Float64())):
-	case <-ctx.Done():
-	}
-}
-
-func (o *outage) over() {
-	if o.failures > 0 {
-		o.in.logger.Info("the source works again", "doing", o.doing, "failures", o.failures)
-		o.failures = 0
 	}
 }

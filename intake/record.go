@@ -6,7 +6,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strconv"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/resources/producer"
@@ -51,11 +53,12 @@ func (r *Record) Source() string {
 	return r.Stream + "@" + strconv.FormatInt(r.Offset, 10)
 }
 
-// ID is the same on every delivery of the record. It is the [IDHeader] if there is one. Otherwise
-// it is a hash of the record's place, time and content, as a topic that is made anew reuses places.
+// ID is the same on every delivery of the record. It is the [IDHeader] if there is one, hashed if
+// it is long or not text. Otherwise it is a hash of the record's place, time and content, as a topic
+// that is made anew reuses places.
 func (r *Record) ID() string {
 	id := r.Header(IDHeader)
-	if id != "" && len(id) <= maxIDLength {
+	if id != "" && len(id) <= maxIDLength && utf8.ValidString(id) && !strings.Contains(id, "\x00") {
 		return id
 	}
 	h := sha256.New()

@@ -56,7 +56,8 @@ type Reader interface {
 	// it has taken from the source. The slice may be reused, but not the bytes of the records.
 	Fetch(ctx context.Context, room Room) ([]Record, error)
 	// Settle tells the source what became of records. Every record fetched is in one batch. After
-	// an error, whatever Settle has left in the batch is offered again.
+	// an error, whatever Settle has left in the batch is offered again. It may keep the records,
+	// but not the slices.
 	Settle(ctx context.Context, batch *Batch) error
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lull-go/lull/actors"
@@ -31,7 +32,6 @@ type term struct {
 	batch     Batch
 	drained   bool
 	broken    map[string]bool // keys with a record that the stop has handed back
-	seats     int             // made so far
 	freeSeats []string
 }
 
@@ -112,6 +112,9 @@ func (t *term) admit(deliveries []outgoing) {
 	}
 }
 
+// seatsMade keeps apart the seats of all terms, since any two may feed one kind.
+var seatsMade atomic.Uint64
+
 // takeSeat returns a key that no other open delivery has, so a record with no key waits for none.
 func (t *term) takeSeat() string {
 	if last := len(t.freeSeats) - 1; last >= 0 {
@@ -119,9 +122,8 @@ func (t *term) takeSeat() string {
 		t.freeSeats = t.freeSeats[:last]
 		return seat
 	}
-	t.seats++
 	const longest = actors.MaxKeyLength / 2
-	return "\x00" + t.name[:min(len(t.name), longest)] + "#" + strconv.Itoa(t.seats)
+	return "\x00" + t.name[:min(len(t.name), longest)] + "#" + strconv.FormatUint(seatsMade.Add(1), 10)
 }
 
 // turnAway ends records that were fetched and never handed over.
@@ -171,9 +173,16 @@ func (t *term) close(d *delivery, fate actors.Fate) {
 			nudge(t.idle)
 		}
 	}
-	switch {
-	case fate == actors.Deferred:
+	if fate == actors.Deferred {
 		return
+	}
+	if shortcut := t.in.route.shortcut; shortcut != nil {
+		if shortcut.Taken(&d.Record) {
+			fate = actors.Acknowledged
+		}
+		shortcut.Ended(&d.Record, fate)
+	}
+	switch {
 	case fate == actors.Acknowledged:
 		t.batch.Done = append(t.batch.Done, &d.Record)
 	case wasRunning:
@@ -186,6 +195,9 @@ func (t *term) close(d *delivery, fate actors.Fate) {
 			t.broken = map[string]bool{}
 		}
 		t.broken[d.Key] = true // or its later records would overtake it
+	}
+	if fate == actors.Acknowledged && d.seat != "" { // any other may still be taken, or refused
+		t.freeSeats = append(t.freeSeats, d.seat)
 	}
 	t.unlink(d)
 
@@ -206,9 +218,6 @@ func (t *term) unlink(d *delivery) {
 		d.next.prev = d.prev
 	}
 	d.prev, d.next, d.closed = nil, nil, true
-	if d.seat != "" {
-		t.freeSeats = append(t.freeSeats, d.seat)
-	}
 }
 
 // pressing reports whether the ended records should be settled without lingering.
@@ -262,6 +271,9 @@ func (t *term) release(settled Room) {
 func (t *term) drain() {
 	patience, cancel := context.WithTimeout(t.in.patient, t.in.cfg.DrainTimeout)
 	defer cancel()
+	if shortcut := t.in.route.shortcut; shortcut != nil {
+		shortcut.TermOver(patience)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for t.running > 0 && patience.Err() == nil {
@@ -281,6 +293,6 @@ func (t *term) drain() {
 
 func (t *term) reportLoss() {
 	t.in.root.Abandon(shutdown.Unfinished{
-		Part: shutdown.Component, Name: "intake " + t.in.traits.Name, Reason: "records came after admission had closed",
+		Part: shutdown.Component, Name: "intake " + t.in.traits.Name, Reason: "the stop refused records that its source cannot keep",
 	})
 }

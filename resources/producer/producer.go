@@ -61,7 +61,7 @@ func New(root *supervisor.Root, name string, cfg resources.WriterConfig[Message]
 // Publish returns once the broker has stored the message, whose bytes must not change afterwards.
 // The trace in ctx travels with it.
 func (p *Producer) Publish(ctx context.Context, m Message) error {
-	return mark(p.writer.Write(ctx, stamp(ctx, m)))
+	return mark(p.writer.Write(ctx, Stamp(ctx, m)))
 }
 
 // Submit queues a message, as [resources.Writer.Submit] does. One key's messages go in order, but
@@ -70,10 +70,12 @@ func (p *Producer) Submit(ctx context.Context, m Message, done func(error)) erro
 	if tell := done; tell != nil {
 		done = func(err error) { tell(mark(err)) }
 	}
-	return mark(p.writer.Submit(ctx, stamp(ctx, m), done))
+	return mark(p.writer.Submit(ctx, Stamp(ctx, m), done))
 }
 
-func stamp(ctx context.Context, m Message) Message {
+// Stamp returns a message as it is published: with its ID set, and with that and the trace in ctx
+// among its headers. Stamping it again changes nothing.
+func Stamp(ctx context.Context, m Message) Message {
 	given := actors.Origin{Headers: m.Headers}
 	if m.ID = cmp.Or(m.ID, given.Header(IDHeader)); m.ID == "" {
 		m.ID = rand.Text()
