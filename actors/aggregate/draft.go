@@ -18,11 +18,11 @@ import (
 
 // draft is one pass over a batch: the results and records that hold if the store takes them.
 type draft[S, C, E any] struct {
-	*batch[S, C, E]
-	decided int // calls that have their result
-	records []eventstore.Record
-	bytes   int
-	past    folded[S] // the state that the last repeat was shown
+	batch[S, C, E]     // a copy, which keeps the original off the heap
+	decided        int // calls that have their result
+	records        []eventstore.Record
+	bytes          int
+	past           folded[S] // the state that the last repeat was shown
 }
 
 // errNoRoom ends a draft before a call that must wait for the next append.

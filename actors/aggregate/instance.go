@@ -95,7 +95,7 @@ func (b *batch[S, C, E]) attempt(ctx context.Context, round int) (done bool, err
 	}
 	base := b.folded
 	b.loaded = false // until the draft is known to be stored: Evolve may change the state in place
-	d := draft[S, C, E]{batch: b}
+	d := draft[S, C, E]{batch: *b}
 	failure := d.decideAll(ctx)
 
 	if failure != nil {

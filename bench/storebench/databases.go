@@ -26,12 +26,12 @@ type database struct {
 
 // databases are those that keep their data. Each gets a workload for its rate and one for latency.
 var databases = []database{sqlite, {
-	name: "postgres", about: "PostgreSQL", variable: "LULL_TEST_POSTGRES", speedup: 3, table: postgresTable,
+	name: "postgres", about: "PostgreSQL", variable: "LULL_TEST_POSTGRES", speedup: 3, table: openPostgres,
 	store: func(root *supervisor.Root, at string) eventstore.Store { return sqlstore.OpenPostgres(root, at) },
 }}
 
 var sqlite = database{
-	name: "sqlite", about: "SQLite with synchronous=FULL", speedup: 5, table: sqliteTable,
+	name: "sqlite", about: "SQLite with synchronous=FULL", speedup: 5, table: openSQLite,
 	store: func(root *supervisor.Root, at string) eventstore.Store { return sqlstore.OpenSQLite(root, at) },
 }
 

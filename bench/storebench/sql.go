@@ -31,16 +31,16 @@ type sqlTable struct {
 	loads, inserts, saves *sql.Stmt
 }
 
-// sqliteTable has the store's own settings. Its writers queue for one connection.
-func sqliteTable(ctx context.Context, path string) (table, error) {
+// openSQLite has the store's own settings. Its writers queue for one connection.
+func openSQLite(ctx context.Context, path string) (table, error) {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_busy_timeout=10000" +
 		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=cache_size(-32768)&_pragma=wal_autocheckpoint(8192)"}
 	return openSQL(ctx, pool("sqlite", uri.String(), 2*runtime.GOMAXPROCS(0)), pool("sqlite", uri.String(), 1), "blob")
 }
 
-// postgresTable has enough connections for the server to join their commits.
-func postgresTable(ctx context.Context, address string) (table, error) {
-	db := pool("pgx", address, 32)
+// openPostgres has enough connections for the server to join their commits.
+func openPostgres(ctx context.Context, address string) (table, error) {
+	db := pool("pgx", address, 64)
 	return openSQL(ctx, db, db, "bytea")
 }
 
