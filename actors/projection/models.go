@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lull-go/lull/actors/internal/subscription"
 	"github.com/lull-go/lull/resources/eventstore"
@@ -47,8 +48,9 @@ func New[T any](root *supervisor.Root, name string, store eventstore.LogStore, c
 // Memory is a projection into a value of type S.
 type Memory[S any] struct {
 	*Projection
-	mu    sync.RWMutex
-	value S
+	mu     sync.RWMutex
+	value  S
+	resets atomic.Int64 // changed under mu
 }
 
 // NewMemory registers a projection into memory. Each process builds its own, from the zero S and
@@ -58,7 +60,7 @@ func NewMemory[S any](root *supervisor.Root, name string, store eventstore.LogSt
 	m := &Memory[S]{}
 	m.Projection = start(root, name, store, model[*S]{
 		private: true,
-		reset:   func(_ context.Context, s *S) error { *s = *new(S); return nil },
+		reset:   func(_ context.Context, s *S) error { *s = *new(S); m.resets.Add(1); return nil },
 		update: func(_ context.Context, _ *subscription.Run, _ eventstore.Position, change func(*S) error) error {
 			m.mu.Lock()
 			defer m.mu.Unlock()
@@ -71,11 +73,24 @@ func NewMemory[S any](root *supervisor.Root, name string, store eventstore.LogSt
 // Read waits as [Projection.Wait] does, and then shows read the value, which it must not change or
 // keep.
 func (m *Memory[S]) Read(ctx context.Context, read func(S)) error {
-	if err := m.Wait(ctx); err != nil {
-		return err
+	for {
+		resets := m.resets.Load()
+		if err := m.Wait(ctx); err != nil {
+			return err
+		}
+		if m.show(resets, read) {
+			return nil
+		}
 	}
+}
+
+// show declines if a rebuild has emptied the value since resets was counted.
+func (m *Memory[S]) show(resets int64, read func(S)) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	read(m.value)
-	return nil
+	whole := m.resets.Load() == resets
+	if whole {
+		read(m.value)
+	}
+	return whole
 }

@@ -47,9 +47,12 @@ func (p *Projection) Wait(ctx context.Context) error { return p.log.Wait(ctx) }
 // Lag returns the age of the oldest command that the read model does not show, or 0.
 func (p *Projection) Lag(ctx context.Context) (time.Duration, error) { return p.log.Lag(ctx) }
 
-// Rebuild has the read model reset and then filled from the start of the log. It returns at once;
-// Wait returns when that is done.
+// Rebuild has the read model reset and then filled from the start of the log. It does not wait
+// for that, but Wait does.
 func (p *Projection) Rebuild(ctx context.Context) error { return p.log.Rewind(ctx) }
+
+// readAhead keeps a projection's one actor busy while the next page is read.
+const readAhead = 2048
 
 // model is where a projection writes.
 type model[T any] struct {
@@ -74,7 +77,7 @@ func start[T any](root *supervisor.Root, name string, store eventstore.LogStore,
 	}
 	name = storedName(name)
 	return &Projection{subscription.New(root, subscription.Config{
-		Name: name, Store: store, Private: m.private, SavesItself: m.atomic, Invalid: check.Err(),
+		Name: name, Store: store, Private: m.private, SavesItself: m.atomic, ReadAhead: readAhead, Invalid: check.Err(),
 		Key: func(eventstore.Stream) string { return "log" },
 		Begin: func(ctx context.Context, run *subscription.Run) error {
 			if run.From != "" {

@@ -52,7 +52,7 @@ func New(root *supervisor.Root, name string, store eventstore.LogStore, to Publi
 		return struct{}{}, subscription.Failure(publish(ctx, to, item.Entry))
 	})
 	return &Relay{subscription.New(root, subscription.Config{
-		Name: "relay " + name, Store: store, Linger: subscription.Poll, Invalid: invalid,
+		Name: "relay " + name, Store: store, LeavesNoGaps: true, Linger: subscription.Poll, Invalid: invalid,
 		Key: func(s eventstore.Stream) string {
 			if slices.Contains(kinds, s.Kind) {
 				return subscription.StreamKey(s)

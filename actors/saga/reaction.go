@@ -2,7 +2,6 @@ package saga
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/lull-go/lull/actors/aggregate"
@@ -10,7 +9,7 @@ import (
 )
 
 // ErrGaveUp marks the outcome of a call that ran out of time. It may have taken effect.
-var ErrGaveUp = errors.New("the call did not succeed in time")
+var ErrGaveUp = effect.ErrGaveUp
 
 type effects[I any] = effect.List[I]
 
@@ -30,7 +29,7 @@ func (r *Reaction[I]) Send(command aggregate.Addressed, outcome func(rejection e
 //
 // An error is retried with back-off. That ends if it is a rejection (see actors.Reject), or with
 // [ErrGaveUp] once within has passed since the event; a within of 0 never passes. Then failed makes
-// the next input.
+// the next input. If it is nil there is none, and so no record that keeps a replay from asking again.
 func (r *Reaction[I]) Call(name string, within time.Duration, call func(ctx context.Context, id string) (I, error), failed func(error) I) {
 	l := effect.Of(r)
 	l.Steps = append(l.Steps, effect.Step[I]{Name: name, Within: within, Call: call, Outcome: failed})
@@ -40,12 +39,10 @@ func (r *Reaction[I]) Call(name string, within time.Duration, call func(ctx cont
 // holds no stop, and replaces any that the saga has under that name. It can race an event that
 // cancels it, so Decide should ignore an input that comes too late.
 func (r *Reaction[I]) After(name string, d time.Duration, input I) {
-	l := effect.Of(r)
-	l.Timers = append(l.Timers, effect.Timer[I]{Name: name, After: d, Input: input})
+	effect.Of(r).Set(effect.Timer[I]{Name: name, After: d, Input: input})
 }
 
 // Cancel cancels the saga's timer with that name, if it has one.
 func (r *Reaction[I]) Cancel(name string) {
-	l := effect.Of(r)
-	l.Timers = append(l.Timers, effect.Timer[I]{Name: name, Cancel: true})
+	effect.Of(r).Set(effect.Timer[I]{Name: name, Cancel: true})
 }

@@ -15,9 +15,6 @@ import (
 	"github.com/lull-go/lull/resources/eventstore"
 )
 
-// attemptTimeout bounds one attempt at an outside call.
-const attemptTimeout = time.Minute
-
 // cause is the event that something follows from.
 type cause struct {
 	kind, key string
@@ -35,9 +32,9 @@ func (c cause) derive(what string) string {
 	return subscription.DeriveID(c.kind, c.key, c.ID, c.version, what)
 }
 
-// send makes a command the named effect of its cause.
-func (c cause) send(ctx context.Context, what string, command aggregate.Addressed) error {
-	return command.Ask(traceparent.Into(ctx, c.trace), aggregate.RequestID(c.derive(what)), aggregate.CausedBy(c.Correlation, c.ID))
+// request makes a command the named effect of its cause.
+func (c cause) request(what string) []aggregate.Option {
+	return []aggregate.Option{aggregate.RequestID(c.derive(what)), aggregate.CausedBy(c.Correlation, c.ID)}
 }
 
 // runner is the actor that carries out what follows from one stream's records.
@@ -64,7 +61,7 @@ func (k *Kind[S, I, E]) trigger(ctx context.Context, t Trigger[I], entry eventst
 // feed gives a saga an input once. That the saga turns it down, or has had another in its place,
 // is the end of the matter.
 func (k *Kind[S, I, E]) feed(ctx context.Context, key string, input I, c cause, what string) error {
-	err := c.send(ctx, what, k.To(key, input))
+	_, err := k.Ask(traceparent.Into(ctx, c.trace), key, input, c.request(what)...)
 	if errors.Is(err, actors.ErrRejected) || errors.Is(err, aggregate.ErrIDReused) {
 		return nil
 	}
@@ -85,20 +82,14 @@ func (k *Kind[S, I, E]) carryOut(ctx context.Context, entry eventstore.Entry) er
 				continue // firing looks for that in the history
 			}
 			id := causeOf(k.Name(), e).derive("timer " + t.Name)
-			if last, _ := effects[i].Timer(t.Name); !last.Cancel {
-				if err := k.timers.set(ctx, id, e.Time.Add(last.After), alarm{Key: []byte(e.Key), Seq: entry.Seq, Version: e.Version, Name: []byte(t.Name)}); err != nil {
-					return err
-				}
+			if err := k.timers.set(ctx, id, e.Time.Add(t.After), alarm{Key: []byte(e.Key), Seq: entry.Seq, Version: e.Version, Name: []byte(t.Name)}); err != nil {
+				return err
 			}
 		}
 	}
 	for i, e := range events {
 		for place, step := range effects[i].Steps {
-			run := k.command
-			if step.Call != nil {
-				run = k.call
-			}
-			if err := run(ctx, causeOf(k.Name(), e), strconv.Itoa(place), step); err != nil {
+			if err := k.take(ctx, causeOf(k.Name(), e), strconv.Itoa(place), step); err != nil {
 				return err
 			}
 		}
@@ -106,49 +97,21 @@ func (k *Kind[S, I, E]) carryOut(ctx context.Context, entry eventstore.Entry) er
 	return nil
 }
 
-func (k *Kind[S, I, E]) command(ctx context.Context, c cause, place string, step effect.Step[I]) error {
-	err := c.send(ctx, "step "+place, step.Command)
-	// A key that no aggregate can have is as final as a rejection, and the saga can undo its work.
-	if err != nil && !errors.Is(err, actors.ErrRejected) && !errors.Is(err, actors.ErrBadKey) {
-		return fmt.Errorf("send to %s %q: %w", step.Command.Kind, step.Command.Key, err)
+// take carries out a step and feeds the saga its outcome. A command is safe to repeat, and a call
+// is not made again once the saga has its outcome.
+func (k *Kind[S, I, E]) take(ctx context.Context, c cause, place string, step effect.Step[I]) error {
+	id, outcome := "step "+place, "outcome "+place
+	if step.Call != nil {
+		answered, err := k.store.Find(ctx, eventstore.Stream{Kind: c.kind, Key: c.key}, []string{c.derive(outcome)})
+		if err != nil || len(answered) > 0 {
+			return err
+		}
 	}
-	return k.conclude(ctx, c, place, step, err)
-}
-
-func (k *Kind[S, I, E]) call(ctx context.Context, c cause, place string, step effect.Step[I]) error {
-	answered, err := k.store.Find(ctx, eventstore.Stream{Kind: c.kind, Key: c.key}, []string{c.derive("outcome " + place)})
-	if err != nil || len(answered) > 0 {
+	input, err := step.Attempt(traceparent.Into(ctx, c.trace), c.derive(id), func() time.Duration { return time.Since(c.time) }, c.request(id)...)
+	if input == nil {
 		return err
 	}
-	deadline := c.time.Add(step.Within)
-	overdue := func() bool { return step.Within > 0 && !time.Now().Before(deadline) }
-	if overdue() {
-		return k.conclude(ctx, c, place, step, ErrGaveUp)
-	}
-	timeout := attemptTimeout
-	if step.Within > 0 {
-		timeout = min(timeout, time.Until(deadline))
-	}
-	attempt, cancel := context.WithTimeout(traceparent.Into(ctx, c.trace), timeout)
-	defer cancel()
-	input, err := step.Call(attempt, c.derive("step "+place))
-	switch {
-	case err == nil:
-		return k.feed(ctx, c.key, input, c, "outcome "+place)
-	case errors.Is(err, actors.ErrRejected):
-		return k.conclude(ctx, c, place, step, err)
-	case overdue():
-		return k.conclude(ctx, c, place, step, fmt.Errorf("%w: %w", ErrGaveUp, err))
-	default:
-		return fmt.Errorf("call %s: %w", step.Name, err)
-	}
-}
-
-func (k *Kind[S, I, E]) conclude(ctx context.Context, c cause, place string, step effect.Step[I], outcome error) error {
-	if step.Outcome == nil {
-		return nil
-	}
-	return k.feed(ctx, c.key, step.Outcome(outcome), c, "outcome "+place)
+	return k.feed(ctx, c.key, *input, c, outcome)
 }
 
 // fire gives a saga a timer's input, unless a later event has cancelled or replaced the timer. The

@@ -30,9 +30,12 @@ type Behavior[S, I, E any] struct {
 
 // Trigger makes inputs of one kind's events.
 type Trigger[I any] struct {
+	picker[I]
 	kind   string
 	inputs func(entry eventstore.Entry) ([]triggered[I], error)
 }
+
+type picker[I any] = effect.Picker[I]
 
 type triggered[I any] struct {
 	key   string
@@ -41,9 +44,13 @@ type triggered[I any] struct {
 }
 
 // On makes inputs of a kind's events, from the start of the log. Pick returns the key of the saga
-// that an event is for, or "" if it is for none. The kind's store must be the saga's.
+// that an event is for, or "" if it is for none. The kind's store must be the saga's. For
+// package sagatest the kind may be nil.
 func On[I, S, C, E any](kind *aggregate.Kind[S, C, E], pick func(aggregate.Recorded[E]) (key string, input I)) Trigger[I] {
-	return Trigger[I]{kind.Name(), func(entry eventstore.Entry) (inputs []triggered[I], _ error) {
+	if kind == nil {
+		return Trigger[I]{picker: effect.NewPicker(pick)}
+	}
+	return Trigger[I]{effect.NewPicker(pick), kind.Name(), func(entry eventstore.Entry) (inputs []triggered[I], _ error) {
 		events, err := kind.Decode(entry.Stream.Key, entry.Record)
 		for _, e := range events {
 			if key, input := pick(e); key != "" {
@@ -72,6 +79,7 @@ func New[S, I, E any](root *supervisor.Root, name string, store eventstore.LogSt
 	var check settings.Check
 	check.Require(b.React != nil, "Behavior.React is nil")
 	for i, t := range b.Triggers {
+		check.Require(t.inputs != nil, "Behavior.Triggers[%d] has no kind: make it with saga.On, after the kind", i)
 		check.Require(k.triggers[t.kind].inputs == nil, "Behavior.Triggers[%d] is the second for the kind %q", i, t.kind)
 		k.triggers[t.kind] = t
 	}

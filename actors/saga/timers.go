@@ -16,10 +16,9 @@ import (
 )
 
 const (
-	alarmFormat  = 1
-	mostFiring   = 1024
-	timerPoll    = time.Second
-	storeTimeout = 10 * time.Second
+	alarmFormat = 1
+	mostFiring  = 1024
+	timerPoll   = time.Second
 )
 
 // alarm is the body of a stored timer: the event that set it, and its name.
@@ -66,11 +65,9 @@ func (t *timers) set(ctx context.Context, id string, due time.Time, a alarm) err
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
 	// The store keeps milliseconds, and a timer must not fire early.
 	if err := t.store.SetTimer(ctx, t.name, eventstore.Timer{ID: id, Due: due.Add(time.Millisecond - 1), Body: body}); err != nil {
-		return policy.Unavailable(fmt.Errorf("set a timer: %w", err))
+		return fmt.Errorf("set a timer: %w", err)
 	}
 	if time.Until(due) < timerPoll {
 		select {
@@ -114,8 +111,6 @@ func (t *timers) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, 
 // due returns the timers that are due and not firing, and the time until the one after them.
 func (t *timers) due(ctx context.Context, room int) (due []intake.Record, next time.Duration, _ error) {
 	const page = 256
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
 	stored, err := t.store.Timers(ctx, t.name, mostFiring-room+min(room, page))
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -143,8 +138,6 @@ func (t *timers) Settle(ctx context.Context, batch *intake.Batch) error {
 }
 
 func (t *timers) delete(ctx context.Context, id string) error {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
 	if err := t.store.DeleteTimer(ctx, t.name, id); err != nil {
 		return err
 	}

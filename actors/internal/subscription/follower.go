@@ -5,143 +5,110 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/resources/eventstore"
 )
 
 const (
-	// backlogAge is how old the entries being read must be for a runner to count as behind again.
+	// backlogAge is the age at which an entry that is yet to be handled counts as backlog.
 	backlogAge = 10 * time.Second
 	// othersAfter is how long the log must hold more than this process has appended, for that to
 	// mean another writer and not an append whose caller has yet to hear back.
 	othersAfter = 250 * time.Millisecond
 )
 
-// follower decides when a run reads the log.
+// follower decides how far a run reads once a stop has begun.
 //
-// While the run is caught up, a local append takes a lease, which is held until the entry has been
-// handed over. During a stop the run reads only under that lease. So a chain of sagas runs to its
-// end, and a backlog is left alone.
+// The stop's beginning, and each local append after it, take a lease. The run then looks up the
+// head of the log, reads that far and lets the lease go. So a chain of sagas runs to its end. The
+// follower gives up for good on a backlog, on a store that fails, and on other processes' appends
+// if reacting to them would never let this one fall quiet.
 type follower struct {
-	sub    *Subscription
-	nudged chan struct{}
+	sub *Subscription
 
-	mu       sync.Mutex
-	caughtUp bool
-	more     bool   // the last page was full
-	reads    int    // pages read
-	owed     bool   // there has been an append since the last read began
-	release  func() // of the lease, or nil
-	closed   bool
+	mu      sync.Mutex
+	behind  bool   // the last read failed or met a backlog
+	closed  bool   // it has given up
+	release func() // of the lease, or nil
+	owed    bool   // there has been an append since target was looked up
+	target  eventstore.Position
+	origin  *eventstore.Position // the first target
 
-	// During a stop: entries read, less records appended here.
-	surplus      int
+	surplus      int // entries read beyond origin, less records appended here
 	surplusSince time.Time
 }
 
-func (s *Subscription) stopping() bool { return host.Gate(s.root).Stopping() }
-
-func (s *Subscription) appended(records int) {
-	r := s.run.Load()
-	if r == nil {
-		return
-	}
-	f := &r.follow
+// owe holds the stop until the run has read all that has been appended.
+func (f *follower) owe(records int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.owed = true; s.stopping() {
-		f.surplus -= records
+	if f.tally(-records); f.behind || f.closed {
+		return
 	}
-	if f.release == nil && f.caughtUp && !f.closed && !s.lastCall.Load() {
-		if _, release, err := s.root.Lease(context.Background()); err == nil {
-			f.release = release
+	if f.release == nil {
+		_, release, err := f.sub.root.Lease(context.Background())
+		if err != nil {
+			return
+		}
+		f.release = release
+	}
+	f.owed = true
+}
+
+// due reports whether to read on. All that has been read must have been handed over.
+func (f *follower) due(ctx context.Context, read eventstore.Position) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.owed {
+		f.owed = false
+		f.mu.Unlock()
+		head, err := f.sub.cfg.Store.Head(ctx)
+		f.mu.Lock()
+		if f.target, f.closed = head, f.closed || err != nil; f.origin == nil {
+			f.origin = &head
 		}
 	}
-	f.nudge()
-}
-
-func (s *Subscription) wake() {
-	if r := s.run.Load(); r != nil {
-		r.follow.nudge()
-	}
-}
-
-func (f *follower) nudge() {
-	select {
-	case f.nudged <- struct{}{}:
-	default:
-	}
-}
-
-// await is called when all that was read has been handed over, and reports whether to read now.
-func (f *follower) await(ctx context.Context, read eventstore.Position, blocked bool) bool {
-	// A log may hold back a confirmed append. That matters only if no later poll will find it.
-	heldBack := false
-	if f.sub.stopping() && f.settled() {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		head, err := f.sub.cfg.Store.Head(ctx)
-		cancel()
-		heldBack = err == nil && head > read && !f.sub.cfg.Private
-	}
-	if f.due(blocked, heldBack, false) {
-		return true
-	}
-	select {
-	case <-f.nudged:
-	case <-time.After(Poll):
-	case <-ctx.Done():
-		return false
-	}
-	return f.due(blocked, heldBack, true)
-}
-
-// settled reports whether the lease is held and no read is known to be needed.
-func (f *follower) settled() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.release != nil && !f.owed && !f.more
-}
-
-func (f *follower) due(blocked, heldBack, waited bool) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	needed := f.owed || f.more || f.reads == 0
-	if blocked || f.sub.lastCall.Load() || !f.caughtUp || !needed && !heldBack {
+	if f.behind || f.closed || read >= f.target && !f.owed {
 		f.letGo()
 	}
-	if blocked || !needed && !waited || f.sub.stopping() && f.release == nil {
-		return false
-	}
-	f.owed = false
-	return true
+	return f.release != nil && read < f.target
 }
 
+// saw takes note of every read, in a stop or not.
 func (f *follower) saw(entries []eventstore.Entry, full bool, err error) {
+	behind := err != nil || full && isBacklog(entries[len(entries)-1].Record)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.reads++
-	if f.more = full; err != nil {
-		f.letGo() // a store that is down must not hold the stop
-		return
+	if f.behind = behind; err != nil {
+		f.letGo() // the next look comes only after a back-off
 	}
-	if !full {
-		f.caughtUp = true
-	} else if commit, err := entries[len(entries)-1].Decode(); err == nil && time.Since(commit.Time()) > backlogAge {
-		f.caughtUp = false
+	for i := len(entries) - 1; i >= 0 && f.origin != nil && entries[i].Position > *f.origin; i-- {
+		f.tally(1)
 	}
-	if !f.sub.stopping() || !f.sub.cfg.Appends {
-		return
-	}
-	// Reacting to other processes' appends would feed itself and never fall quiet. As they are
-	// there, one of them can take over.
-	if f.surplus += len(entries); f.surplusSince.IsZero() && full {
-		f.surplus = 0 // still reading what was appended before the stop
-	} else if f.surplusSince.IsZero() || f.surplus <= 0 {
-		f.surplus, f.surplusSince = min(f.surplus, 0), time.Now()
-	} else if time.Since(f.surplusSince) > othersAfter {
+}
+
+// tally watches for other writers. As they are there, one of them can take over.
+func (f *follower) tally(entries int) {
+	switch f.surplus += entries; {
+	case f.surplus <= 0 || !f.sub.cfg.Appends:
+		f.surplusSince = time.Time{}
+	case f.surplusSince.IsZero():
+		f.surplusSince = time.Now()
+	case time.Since(f.surplusSince) > othersAfter:
 		f.closed = true
-		f.letGo()
 	}
+}
+
+func (f *follower) gaveUp() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.behind || f.closed
+}
+
+func (f *follower) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closed = true
+	f.letGo()
 }
 
 func (f *follower) letGo() {
@@ -151,9 +118,7 @@ func (f *follower) letGo() {
 	}
 }
 
-func (f *follower) close() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.closed = true
-	f.letGo()
+func isBacklog(r eventstore.Record) bool {
+	commit, err := r.Decode()
+	return err == nil && time.Since(commit.Time()) > backlogAge
 }

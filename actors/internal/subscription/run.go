@@ -25,6 +25,8 @@ type Run struct {
 	ctx    context.Context
 	until  atomic.Pointer[time.Time] // when the claim may have lapsed; nil if there is none
 	follow follower
+	nudged chan struct{}       // there may be more to read
+	over   chan struct{}       // closed once the claim has been let go
 	read   eventstore.Position // Fetch's own, with page
 	page   int
 	saved  eventstore.Position // Settle's own
@@ -34,12 +36,13 @@ type Run struct {
 	first  int64  // its offset
 	done   eventstore.Position
 	moved  chan struct{}
+	left   map[string]bool // keys whose backlog a stop leaves to the next runner
 }
 
 type slot struct {
-	entry        *eventstore.Entry // nil once it has ended
-	position     eventstore.Position
-	wanted, done bool
+	entry         *eventstore.Entry // nil once it is done
+	position      eventstore.Position
+	wanted, begun bool
 }
 
 const (
@@ -49,80 +52,67 @@ const (
 	// longestWindow bounds the entries that may finish beyond one that has not. They are kept
 	// track of, and a successor handles them again.
 	longestWindow = 1 << 18
-	callTimeout   = 10 * time.Second
 )
 
 func newRun(ctx context.Context, s *Subscription, owner string) *Run {
-	r := &Run{Owner: owner, sub: s, page: firstPage, first: s.offsets.Load()}
+	r := &Run{Owner: owner, sub: s, page: firstPage, first: s.offsets.Load(), left: map[string]bool{}}
+	r.nudged, r.over = make(chan struct{}, 1), make(chan struct{})
 	r.ctx, r.End = context.WithCancel(ctx)
-	r.follow = follower{sub: s, nudged: make(chan struct{}, 1)}
+	r.follow.sub = s
 	return r
 }
 
-// claim takes the claim and renews it until release, which lets it go. Farewell bounds all but the
-// first of those calls.
-func (r *Run) claim(ctx, farewell context.Context) (release func(), err error) {
-	if r.From, err = r.renew(ctx, Term); err != nil {
-		return nil, err
+// Holds keeps a runner that was paused past its claim from starting anything, and one that is
+// stopping from working through the backlog in its mailboxes.
+func (r *Run) Holds(record *intake.Record) bool {
+	if !r.live() {
+		return false
 	}
-	r.read, r.saved, r.done = r.From, r.From, r.From
-	renewing, stop := context.WithCancel(farewell)
-	var renewer sync.WaitGroup
-	renewer.Go(func() {
-		for {
-			select {
-			case <-renewing.Done():
-				return
-			case <-time.After(Term / 5):
-			}
-			// Once the claim may have lapsed another runner may have come and gone, so it is over.
-			if _, err := r.renew(renewing, Term); errors.Is(err, eventstore.ErrClaimed) || !r.claimed() {
-				r.End()
-				return
-			}
-		}
-	})
-	return func() {
-		stop()
-		renewer.Wait()
-		if r.claimed() {
-			_, _ = r.renew(farewell, 0) // if this fails, the claim lapses
-		}
-	}, nil
-}
-
-func (r *Run) renew(ctx context.Context, term time.Duration) (eventstore.Position, error) {
-	ctx, cancel := context.WithTimeout(ctx, Term/2)
-	defer cancel()
-	until := time.Now().Add(term)
-	at, err := r.sub.cfg.Store.Claim(ctx, r.sub.cfg.Name, r.Owner, term)
-	if err == nil && r.claimed() {
-		r.until.Store(&until)
+	if !r.sub.stopping() || r.sub.cfg.LeavesNoGaps {
+		return true
 	}
-	return at, err
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := r.slot(record.Offset); s != nil && !s.begun && !r.left[record.Key] && isBacklog(s.entry.Record) {
+		r.left[record.Key] = true
+	}
+	return !r.left[record.Key]
 }
 
-func (r *Run) claimed() bool {
-	until := r.until.Load()
-	return until == nil || time.Now().Before(*until)
+// suspended reports whether a stop has ended the run's progress.
+func (r *Run) suspended() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sub.stopping() && (len(r.left) > 0 || r.follow.gaveUp())
 }
 
-// Holds keeps a runner that was paused past its claim from starting anything.
-func (r *Run) Holds(*intake.Record) bool { return r.ctx.Err() == nil && r.claimed() }
+// pause waits for a local append, or until it is time to look for other processes'.
+func (r *Run) pause(ctx context.Context) {
+	select {
+	case <-r.nudged:
+	case <-time.After(Poll):
+	case <-ctx.Done():
+	}
+}
 
 // Fetch implements [intake.Reader].
 func (r *Run) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, error) {
-	if !r.follow.await(ctx, r.read, r.windowIsFull()) {
+	stopping, blocked := r.sub.stopping(), r.windowIsFull()
+	if stopping && blocked {
+		r.follow.close()
+	}
+	if blocked || stopping && !r.follow.due(ctx, r.read) {
+		r.pause(ctx)
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	limit := min(r.page, room.Records)
 	entries, err := r.sub.cfg.Store.ReadLog(ctx, r.read, limit)
-	r.follow.saw(entries, len(entries) == limit, err)
-	r.sub.settle()
-	if err != nil || len(entries) == 0 {
+	if r.follow.saw(entries, len(entries) == limit, err); err != nil {
 		return nil, err
+	}
+	if len(entries) == 0 {
+		r.pause(ctx)
+		return nil, nil
 	}
 	r.read = entries[len(entries)-1].Position
 
@@ -150,14 +140,23 @@ func (r *Run) windowIsFull() bool {
 	return len(r.window) >= longestWindow
 }
 
+// slot returns the place of an entry that is not done, or nil. The caller holds the lock.
+func (r *Run) slot(offset int64) *slot {
+	if i := offset - r.first; i >= 0 && i < int64(len(r.window)) && r.window[i].entry != nil {
+		return &r.window[i]
+	}
+	return nil
+}
+
 func (r *Run) item(offset int64) (Item, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	i := offset - r.first
-	if i < 0 || i >= int64(len(r.window)) || r.window[i].entry == nil {
+	s := r.slot(offset)
+	if s == nil {
 		return Item{}, false
 	}
-	return Item{*r.window[i].entry, r, r.window[i].wanted}, true
+	s.begun = true
+	return Item{*s.entry, r, s.wanted}, true
 }
 
 // Settle implements [intake.Reader]. The checkpoint never passes an entry that is not done.
@@ -167,8 +166,6 @@ func (r *Run) Settle(ctx context.Context, batch *intake.Batch) error {
 	if cfg.Private || cfg.SavesItself || done == r.saved {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	err := cfg.Store.SaveCheckpoint(ctx, cfg.Name, r.Owner, done)
 	if errors.Is(err, eventstore.ErrClaimed) {
 		return fmt.Errorf("%w: %w", intake.ErrTermOver, err)
@@ -183,11 +180,11 @@ func (r *Run) advance(done []*intake.Record) eventstore.Position {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, record := range done {
-		if i := record.Offset - r.first; i >= 0 { // a batch is offered again after an error
-			r.window[i].entry, r.window[i].done = nil, true
+		if s := r.slot(record.Offset); s != nil { // a batch is offered again after an error
+			s.entry = nil
 		}
 	}
-	for len(r.window) > 0 && r.window[0].done {
+	for len(r.window) > 0 && r.window[0].entry == nil {
 		r.done, r.window = r.window[0].position, r.window[1:]
 		r.first++
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,6 +43,11 @@ type Config struct {
 	SavesItself bool
 	// Appends is set if handling an entry can add to the log.
 	Appends bool
+	// LeavesNoGaps makes a stop finish all that has been read, backlog or not. Otherwise some keys
+	// may get further than the checkpoint, and the next runner handles those entries again.
+	LeavesNoGaps bool
+	// ReadAhead bounds the entries that have been read and not handled. Default: an intake's.
+	ReadAhead int
 	// Linger is how long the checkpoint may trail the handlers.
 	Linger time.Duration
 	// Begin runs at the start of each term, before any entry.
@@ -68,7 +72,7 @@ type Subscription struct {
 	lastCall atomic.Bool
 	offsets  atomic.Int64
 
-	settled  chan struct{} // closed once it is known whether this process is caught up
+	settled  chan struct{} // closed once it is known whether this process is the runner
 	settling sync.Once
 }
 
@@ -80,13 +84,37 @@ func New[A actors.Actor[Item, struct{}]](root *supervisor.Root, cfg Config, spaw
 		cfg.Store.OnAppend(s.appended)
 	}
 	handlers := actors.New(root, cfg.Name, spawn, actors.Config{MaxResident: 1 << 14, IdleTimeout: time.Minute})
-	intake.New(root, s, intake.To(handlers, s.item), intake.Config{})
+	intake.New(root, s, intake.To(handlers, s.item), intake.Config{MaxRecords: cfg.ReadAhead})
 	root.Add(supervisor.Component{
-		Name:     "subscription " + cfg.Name,
-		Start:    s.awaitSettled,
-		LastCall: func(context.Context) error { s.lastCall.Store(true); s.wake(); return nil },
+		Name:    "subscription " + cfg.Name,
+		Start:   s.awaitSettled,
+		Suspend: func(context.Context) error { s.appended(0); return nil },
+		LastCall: func(context.Context) error {
+			s.lastCall.Store(true)
+			if r := s.run.Load(); r != nil {
+				r.follow.close()
+			}
+			return nil
+		},
 	})
 	return s
+}
+
+func (s *Subscription) stopping() bool { return host.Gate(s.root).Stopping() }
+
+// appended has the run look at the log now.
+func (s *Subscription) appended(records int) {
+	r := s.run.Load()
+	if r == nil {
+		return
+	}
+	if s.stopping() {
+		r.follow.owe(records)
+	}
+	select {
+	case r.nudged <- struct{}{}:
+	default:
+	}
 }
 
 // Failure returns err in a form that cannot be taken for a rejection, which would be acknowledged.
@@ -137,10 +165,11 @@ func (s *Subscription) Serve(ctx context.Context, feed *intake.Feed) error {
 }
 
 func (s *Subscription) serveTerm(ctx context.Context, feed *intake.Feed) error {
-	if s.stopping() && !s.cfg.Private {
+	if s.stopping() {
 		return nil
 	}
 	r := newRun(ctx, s, rand.Text())
+	defer close(r.over)
 	defer r.End()
 	if !s.cfg.Private {
 		// The claim is kept up until the last checkpoint has been saved.
@@ -158,12 +187,13 @@ func (s *Subscription) serveTerm(ctx context.Context, feed *intake.Feed) error {
 	s.run.Store(r)
 	defer s.run.Store(nil)
 	defer r.follow.close()
+	s.settle()
 	feed.Consume(r.ctx, "log", r)
 	return nil
 }
 
-// awaitSettled holds start-up until the first look at the log, so that the first append finds the
-// subscription caught up.
+// awaitSettled holds start-up until the first term has begun or been refused, so that a read model
+// has been reset and a stop finds the runner in place.
 func (s *Subscription) awaitSettled(ctx context.Context) error {
 	select {
 	case <-s.settled:
@@ -187,85 +217,5 @@ func (s *Subscription) item(record *intake.Record) (Item, error) {
 // Leading reports whether this process is the runner.
 func (s *Subscription) Leading() bool {
 	r := s.run.Load()
-	return r != nil && r.Holds(nil)
-}
-
-// Wait returns once every append that was confirmed before the call has been handled.
-func (s *Subscription) Wait(ctx context.Context) error {
-	ctx, release, err := s.root.Lease(ctx)
-	defer release()
-	if err != nil {
-		return err
-	}
-	head, err := s.cfg.Store.Head(ctx)
-	for pause := 2 * time.Millisecond; err == nil; pause = min(2*pause, Poll) {
-		var at eventstore.Position
-		var moved <-chan struct{}
-		if at, moved, err = s.progress(ctx); err != nil || at >= head {
-			break
-		}
-		s.appended(0) // the append may be another process's
-		select {
-		case <-moved:
-		case <-time.After(pause):
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
-		if s.lastCall.Load() || host.Gate(s.root).Forced() {
-			err = supervisor.ErrStopping
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("wait for %s: %w", s.cfg.Name, err)
-	}
-	return nil
-}
-
-// Lag returns the age of the oldest entry that has not been handled, or 0 if there is none.
-func (s *Subscription) Lag(ctx context.Context) (time.Duration, error) {
-	ctx, release, err := s.root.Lease(ctx)
-	defer release()
-	if err != nil {
-		return 0, err
-	}
-	at, _, err := s.progress(ctx)
-	if err != nil {
-		return 0, err
-	}
-	next, err := s.cfg.Store.ReadLog(ctx, at, 1)
-	if err != nil || len(next) == 0 {
-		return 0, err
-	}
-	commit, err := next[0].Decode()
-	if err != nil {
-		return 0, err
-	}
-	return max(time.Since(commit.Time()), time.Nanosecond), nil
-}
-
-// progress returns how far the runner has come and, if it is here, a channel that closes when it
-// has come further.
-func (s *Subscription) progress(ctx context.Context) (eventstore.Position, <-chan struct{}, error) {
-	if r := s.run.Load(); r != nil && r.Holds(nil) {
-		at, moved := r.progress()
-		return at, moved, nil
-	}
-	if s.cfg.Private {
-		return "", nil, nil
-	}
-	at, err := s.cfg.Store.Checkpoint(ctx, s.cfg.Name)
-	return at, nil, err
-}
-
-// Rewind makes the subscription begin again at the start of the log, in whichever process runs it.
-func (s *Subscription) Rewind(ctx context.Context) error {
-	ctx, release, err := s.root.Lease(ctx)
-	defer release()
-	if err == nil && !s.cfg.Private {
-		err = s.cfg.Store.Rewind(ctx, s.cfg.Name)
-	}
-	if r := s.run.Load(); r != nil && err == nil {
-		r.End()
-	}
-	return err
+	return r != nil && r.live()
 }

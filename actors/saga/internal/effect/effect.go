@@ -2,7 +2,7 @@
 package effect
 
 import (
-	"context"
+	"slices"
 	"time"
 
 	"github.com/lull-go/lull/actors/aggregate"
@@ -30,24 +30,40 @@ type Timer[I any] struct {
 	Cancel bool
 }
 
-// Step is a command, if Call is nil, or else an outside call.
-type Step[I any] struct {
-	Command aggregate.Addressed
-
-	Name   string
-	Within time.Duration
-	Call   func(ctx context.Context, id string) (I, error)
-
-	// Outcome makes the input that follows a command, or a call that failed. It may be nil.
-	Outcome func(error) I
+// Set puts t in the place of any earlier word on the timer with its name.
+func (l *Effects[I]) Set(t Timer[I]) {
+	l.Timers = append(slices.DeleteFunc(l.Timers, func(old Timer[I]) bool { return old.Name == t.Name }), t)
 }
 
-// Timer returns the last word on the named timer, if there is one.
-func (l *Effects[I]) Timer(name string) (last Timer[I], found bool) {
+// Timer returns the word on the named timer, if there is one.
+func (l *Effects[I]) Timer(name string) (_ Timer[I], found bool) {
 	for _, t := range l.Timers {
 		if t.Name == name {
-			last, found = t, true
+			return t, true
 		}
 	}
-	return last, found
+	return Timer[I]{}, false
 }
+
+// Picker makes an input of another aggregate's event. Embedding it exports nothing.
+type Picker[I any] struct{ pick Pick[I] }
+
+// Pick returns the key of the saga that an event is for, or "", and its input. It declines an
+// event of another kind's type.
+type Pick[I any] func(aggregate.Recorded[any]) (key string, input I, known bool)
+
+// NewPicker returns a picker of events of type E.
+func NewPicker[I, E any](pick func(aggregate.Recorded[E]) (string, I)) Picker[I] {
+	return Picker[I]{func(e aggregate.Recorded[any]) (key string, input I, known bool) {
+		event, known := e.Event.(E)
+		if known {
+			key, input = pick(aggregate.Recorded[E]{Event: event, Key: e.Key, Version: e.Version, Time: e.Time, Request: e.Request, Trace: e.Trace})
+		}
+		return key, input, known
+	}}
+}
+
+// PickOf returns the function of the picker that t embeds.
+func PickOf[I any](t interface{ picker() Pick[I] }) Pick[I] { return t.picker() }
+
+func (p Picker[I]) picker() Pick[I] { return p.pick }
