@@ -18,20 +18,26 @@ func keyPrefix(stream, group string) string {
 	return "lull:1:" + stream + ":" + group + ":"
 }
 
-// The scripts on the roll take its key and a member. Every script here is safe to repeat.
-//
-// Redis lets a script that has already written go on when it is out of memory. So those that
-// allocate begin with a removal, and a full Redis can still be drained.
-var (
-	answerRoll = redis.NewScript(`
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
-redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
-redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
-redis.call('PEXPIRE', KEYS[1], ARGV[2])
-return redis.call('ZRANGE', KEYS[1], 0, -1)`)
+// Every script is safe to repeat. Redis lets one that has already written go on when it is out of
+// memory, so those that allocate begin with a removal, and a full Redis can still be drained.
 
-	leaveRoll = redis.NewScript(`return redis.call('ZREM', KEYS[1], ARGV[1])`)
+// rollScript takes the roll's key and a member, and first strikes off those that have gone silent.
+func rollScript(body string) *redis.Script {
+	return redis.NewScript(`
+local roll, member, time = KEYS[1], ARGV[1], redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+redis.call('ZREMRANGEBYSCORE', roll, '-inf', now)
+` + body)
+}
+
+var (
+	// answerRoll keeps the member on for ARGV[2] milliseconds, and returns all members.
+	answerRoll = rollScript(`
+redis.call('ZADD', roll, now + ARGV[2], member)
+redis.call('PEXPIRE', roll, ARGV[2])
+return redis.call('ZRANGE', roll, 0, -1)`)
+
+	leaveRoll = rollScript(`return redis.call('ZREM', roll, member)`)
 )
 
 // The errors of the scripts on a lease.
@@ -40,7 +46,7 @@ const (
 	noGroup = "NOGROUP"
 )
 
-// leaseScript gives a script the arguments of [lease.run]. Its own begin at ARGV[5].
+// leaseScript gives a script the keys and arguments of a [lease]. Its own begin at ARGV[5].
 func leaseScript(body string) *redis.Script {
 	return redis.NewScript(`
 local stream, lease, pass = KEYS[1], KEYS[2], KEYS[3]
