@@ -22,6 +22,7 @@ func (c *benchCommand) Run(ctx context.Context, out io.Writer) error {
 func otherWorkloads() []bench.Workload {
 	return slices.Concat(
 		brokerbench.Kafka(),
+		brokerbench.Redis(),
 		storebench.Workloads(),
 	)
 }
