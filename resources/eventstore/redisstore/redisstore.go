@@ -1,0 +1,135 @@
+// Package redisstore keeps events, snapshots and subscriptions in Redis. Several processes can
+// share one store. A batch of appends is one script, and so one round trip.
+package redisstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lull-go/lull/internal/redisclient"
+	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/resources"
+	"github.com/lull-go/lull/resources/eventstore"
+	"github.com/lull-go/lull/supervisor"
+)
+
+// ErrVolatile fails the start-up on a server that may forget events. See [Config.AllowVolatile].
+var ErrVolatile = errors.New("this Redis may lose events")
+
+// Config holds a store's settings. The zero value is the defaults.
+type Config struct {
+	// Prefix sets one store's keys apart from another's. It has up to 64 letters, digits, dots,
+	// colons, hyphens and underscores. Default "lull".
+	Prefix string
+	// AllowVolatile accepts a server that keeps no append-only file, or that may evict any key.
+	AllowVolatile bool
+}
+
+var validPrefix = regexp.MustCompile(`^[\w.:-]{1,64}$`)
+
+// Open returns a store on the server at url, such as redis://user:password@host:6379/0, or
+// rediss:// for TLS. Beside go-redis's options, the URL takes prefix and allow_volatile=true, which
+// set the fields of [Config]. Start-up connects, and the runtime closes the connections.
+func Open(root *supervisor.Root, url string) eventstore.LogStore {
+	var check settings.Check
+	var cfg Config
+	var theirs []string
+	addr, query, _ := strings.Cut(url, "?")
+	for option := range strings.SplitSeq(query, "&") {
+		switch name, value, _ := strings.Cut(option, "="); name {
+		case "prefix":
+			cfg.Prefix = value
+		case "allow_volatile":
+			cfg.AllowVolatile = value == "true"
+			check.Require(value == "true" || value == "false", "allow_volatile is neither true nor false")
+		default:
+			theirs = append(theirs, option)
+		}
+	}
+	if query = strings.Join(theirs, "&"); query != "" {
+		addr += "?" + query
+	}
+	check.Require(url != "", "the URL is empty")
+	return newStore(root, redisclient.Config{Addr: addr}, cfg, &check)
+}
+
+// New is [Open] on a client of the caller's, which is never closed. It may be a cluster's or a
+// sentinel's. Whatever its settings, it repeats no write of the store's and reads from the primary.
+func New(root *supervisor.Root, client redis.UniversalClient, cfg Config) eventstore.LogStore {
+	var check settings.Check
+	_, ring := client.(*redis.Ring)
+	check.Require(client != nil, "the client is nil")
+	check.Require(!ring, "the client is a Ring, which would move the store to an empty server when its own is down")
+	return newStore(root, redisclient.Config{Client: client}, cfg, &check)
+}
+
+func newStore(root *supervisor.Root, reach redisclient.Config, cfg Config, check *settings.Check) eventstore.LogStore {
+	const name = "redis store"
+	prefix := cmp.Or(cfg.Prefix, "lull")
+	check.Require(validPrefix.MatchString(prefix), "Prefix must be up to 64 letters, digits, dots, colons, hyphens and underscores")
+
+	d := &driver{prefix: "{" + prefix + "}:"} // the braces keep a cluster's keys in one slot
+	if check.Err() == nil {
+		d.client = redisclient.New(root, name, reach)
+	}
+	resources.Add(root, resources.Resource{Name: name, Validate: check.Err, Open: func(ctx context.Context) error {
+		if !cfg.AllowVolatile {
+			if err := d.checkDurability(ctx); err != nil {
+				return err
+			}
+			// Only a warning, since managed services withhold CONFIG and the setting cannot be known.
+			if fsync := d.client.ConfigGet(ctx, "appendfsync").Val()["appendfsync"]; fsync != "" && fsync != "always" {
+				root.Logger().Warn("a crash of Redis can lose its latest events: set appendfsync always", "appendfsync", fsync)
+			}
+		}
+		return d.checkFormat(ctx)
+	}})
+	return eventstore.NewWithLog(root, name, d, eventstore.Limits{})
+}
+
+// format is the version of the layout of the keys.
+const format = 1
+
+const formatScript = `
+if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('SET', KEYS[1], ARGV[1]) end
+return {redis.call('GET', KEYS[1])}`
+
+func (d *driver) checkFormat(ctx context.Context) error {
+	key := d.prefix + "format"
+	reply, err := d.run(ctx, formatScript, []string{key}, format)
+	if err != nil {
+		return err
+	}
+	switch stored, err := strconv.Atoi(reply[0]); {
+	case err != nil || stored < 1:
+		return fmt.Errorf("%s holds no format version: choose another prefix", key)
+	case stored > format:
+		return fmt.Errorf("the store has format %d: %w", stored, eventstore.ErrFormat)
+	}
+	return nil
+}
+
+// In a script, INFO reaches the node of a cluster that has the store. Managed services that
+// withhold CONFIG allow it.
+const infoScript = `return {redis.call('INFO', 'persistence') .. redis.call('INFO', 'memory')}`
+
+func (d *driver) checkDurability(ctx context.Context) error {
+	const otherwise = "or accept the risk with AllowVolatile (allow_volatile=true in a URL)"
+	reply, err := d.run(ctx, infoScript, []string{d.logKey()})
+	switch {
+	case err != nil:
+		return fmt.Errorf("ask whether Redis persists its data: %w: allow EVAL and INFO, %s", err, otherwise)
+	case !strings.Contains(reply[0], "\naof_enabled:1"):
+		return fmt.Errorf("%w, as it keeps no append-only file: set appendonly yes and appendfsync always, %s", ErrVolatile, otherwise)
+	case strings.Contains(reply[0], "\nmaxmemory_policy:allkeys"): // the other policies spare keys that never expire
+		return fmt.Errorf("%w, as it may evict any key: set maxmemory-policy noeviction, %s", ErrVolatile, otherwise)
+	}
+	return nil
+}
