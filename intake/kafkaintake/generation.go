@@ -2,7 +2,6 @@ package kafkaintake
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -83,7 +82,7 @@ func (g *generation) keepAlive(ctx context.Context) {
 
 // deposed reports whether the group has moved on, or is about to.
 func deposed(err error) bool {
-	return errors.Is(err, kafka.RebalanceInProgress) || errors.Is(err, kafka.IllegalGeneration) || errors.Is(err, kafka.UnknownMemberId)
+	return kafkaclient.IsAny(err, kafka.RebalanceInProgress, kafka.IllegalGeneration, kafka.UnknownMemberId)
 }
 
 // routedHeartbeat goes to the group's coordinator. The library's own goes to any broker.

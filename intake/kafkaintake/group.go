@@ -42,8 +42,12 @@ func (s *source) Serve(ctx context.Context, feed *intake.Feed) error {
 		case errors.Is(err, kafka.UnknownMemberId) && s.memberID != "":
 			s.memberID = ""
 		case errors.Is(err, kafka.MemberIDRequired), ctx.Err() != nil:
-		case errors.Is(err, kafka.RebalanceInProgress), errors.Is(err, kafka.IllegalGeneration):
+		case deposed(err):
 			pause(ctx, s.cfg.HeartbeatInterval/10)
+		case s.lastGeneration == 0 && kafkaclient.IsAny(err, kafka.InvalidSessionTimeout, kafka.InconsistentGroupProtocol, kafka.GroupAuthorizationFailed):
+			// Start-up cannot find these mistakes without joining, and no retry cures them.
+			s.root.Fail(fmt.Errorf("intake %s: join the group: %w", s.name, err))
+			<-ctx.Done()
 		default:
 			return fmt.Errorf("join group %q: %w", s.cfg.Group, err)
 		}

@@ -81,7 +81,7 @@ func (c Config) resolve(check *settings.Check) Config {
 // New registers an intake with the root. Create it after the route's target. Start-up fails if the
 // cluster cannot be reached, refuses the credentials or the group, or lacks a topic.
 func New(root *supervisor.Root, cfg Config, route intake.Route) *intake.Intake {
-	s := &source{}
+	s := &source{root: root}
 	s.cfg = cfg.resolve(&s.check)
 	s.name = "kafka " + strings.Join(s.cfg.Topics, ",") + " as " + cfg.Group
 	s.logger = root.Logger().With("intake", s.name)
@@ -94,6 +94,7 @@ func New(root *supervisor.Root, cfg Config, route intake.Route) *intake.Intake {
 
 // source is one member of a group.
 type source struct {
+	root   *supervisor.Root
 	cfg    Config
 	check  settings.Check
 	name   string

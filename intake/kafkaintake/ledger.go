@@ -2,7 +2,6 @@ package kafkaintake
 
 import (
 	"cmp"
-	"iter"
 	"math/bits"
 	"slices"
 )
@@ -27,6 +26,11 @@ func bit(offset int64) uint64 { return 1 << (offset & 63) }
 // find returns the place of the first word that is not wholly below an offset, and whether the
 // offset falls in it.
 func (l *ledger) find(offset int64) (int, bool) {
+	if n := len(l.open); n > 0 { // the newest words seldom have a gap between them
+		if i := int64(n-1) - (l.open[n-1].index - offset>>6); i >= 0 && i < int64(n) && l.open[i].index == offset>>6 {
+			return int(i), true
+		}
+	}
 	return slices.BinarySearchFunc(l.open, offset>>6, func(w word, index int64) int { return cmp.Compare(w.index, index) })
 }
 
@@ -71,13 +75,9 @@ func (l *ledger) add(offset int64) (growth int) {
 }
 
 // finish closes offsets. Those that are not open are ignored.
-func (l *ledger) finish(offsets iter.Seq[int64]) {
-	i, within := 0, false
-	for offset := range offsets {
-		if !within || l.open[i].index != offset>>6 {
-			i, within = l.find(offset)
-		}
-		if within {
+func (l *ledger) finish(offsets []int64) {
+	for _, offset := range offsets {
+		if i, within := l.find(offset); within {
 			l.open[i].bits &^= bit(offset)
 		}
 	}
@@ -92,7 +92,7 @@ func (l *ledger) pass(from, to int64) (passed int64) {
 		for ; from < min(to, l.horizon); from = l.next(from + 1) {
 			gone = append(gone, from)
 		}
-		l.finish(slices.Values(gone))
+		l.finish(gone)
 		passed = int64(len(gone))
 	}
 	passed += max(to-l.horizon, 0)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -153,7 +152,7 @@ func (p *partition) commit(ctx context.Context) error {
 		case deposed(err):
 			p.end()
 			return fmt.Errorf("%w: %w", intake.ErrTermOver, err)
-		case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+		case kafkaclient.TimedOut(err):
 			p.end() // it may yet arrive and undo later commits, unless the generation is over by then
 			return err
 		default:

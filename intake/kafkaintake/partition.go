@@ -35,6 +35,8 @@ type partition struct {
 	decoded []intake.Record // the space behind waiting
 	waiting []intake.Record // decoded, and not yet in the ledger
 
+	done []int64 // Settle's own
+
 	highWatermark atomic.Int64
 	polled        atomic.Bool   // since refreshLag last looked
 	settled       chan struct{} // wakes a Fetch that waits for the ledger
@@ -188,14 +190,12 @@ func (p *partition) passTo(offset int64) int64 {
 
 // Settle leaves open whatever is handed back, for the next owner.
 func (p *partition) Settle(ctx context.Context, batch *intake.Batch) error {
+	p.done = p.done[:0]
+	for _, r := range batch.Done { // cache misses, which overlap in a loop this plain
+		p.done = append(p.done, r.Offset)
+	}
 	p.mu.Lock()
-	p.ledger.finish(func(yield func(int64) bool) {
-		for _, r := range batch.Done {
-			if !yield(r.Offset) {
-				return
-			}
-		}
-	})
+	p.ledger.finish(p.done)
 	p.mu.Unlock()
 	if err := p.commit(ctx); err != nil {
 		return err

@@ -71,7 +71,7 @@ func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
 	for patience := kafkatest.Patience(r.t); ; {
 		r.mu.Lock()
-		ok, changed, state := done(), r.changed, fmt.Sprintf("%d handled; logs:\n%s", len(r.handled), &r.logs)
+		ok, changed, handled, logs := done(), r.changed, len(r.handled), r.logs.String()
 		r.mu.Unlock()
 		if ok {
 			return
@@ -79,7 +79,7 @@ func (r *rig) await(what string, done func() bool) {
 		select {
 		case <-changed:
 		case <-patience.Done():
-			r.t.Fatalf("gave up waiting for %s: %s", what, state)
+			r.t.Fatalf("gave up waiting for %s, with %d handled; logs:\n%s", what, handled, logs)
 		}
 	}
 }
@@ -252,4 +252,10 @@ func (l *latch) await(t *testing.T) {
 	case <-kafkatest.Patience(t).Done():
 		t.Fatal("nothing reached the latch")
 	}
+}
+
+// beginStop returns once the intake has been suspended.
+func (m member) beginStop() {
+	go func() { _, _ = m.Stop(context.Background()) }()
+	poll(m.t, "the stop begins", func() bool { return m.Phase() != shutdown.Running })
 }

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -139,11 +141,22 @@ func Refusal(codes ...int16) error {
 	return nil
 }
 
+// TimedOut reports whether a request was given up, so that the broker may still act on it.
+func TimedOut(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// IsAny reports whether err is a broker's refusal with one of the codes.
+func IsAny(err error, codes ...kafka.Error) bool {
+	code, ok := errors.AsType[kafka.Error](err)
+	return ok && slices.Contains(codes, code)
+}
+
 // Reach checks, for start-up, that the cluster admits this client and has the topics.
 func (c *Client) Reach(ctx context.Context, timeout time.Duration, topics []string) (Layout, error) {
 	layout, err := c.FreshLayout(ctx, timeout, topics)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = fmt.Errorf("%w (a broker hangs up like this when the TLS or SASL settings do not suit it)", err)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || TimedOut(err) {
+		err = fmt.Errorf("%w (if a broker is there, it refuses the TLS settings or the SASL credentials)", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reach Kafka at %v: %w", c.addr, err)

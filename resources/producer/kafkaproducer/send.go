@@ -92,9 +92,9 @@ func (s *sender) sendToLeader(ctx context.Context, chunks []chunk) {
 		switch _, unrouted := errors.AsType[*produce.Error](err); {
 		case err == nil:
 			c.finish(nil)
-		case isAny(err, kafka.MessageSizeTooLarge, kafka.RecordListTooLarge, kafka.InvalidRecord):
+		case kafkaclient.IsAny(err, kafka.MessageSizeTooLarge, kafka.RecordListTooLarge, kafka.InvalidRecord):
 			s.isolate(ctx, c, err)
-		case unrouted || isAny(err, kafka.NotLeaderForPartition, kafka.LeaderNotAvailable):
+		case unrouted || kafkaclient.IsAny(err, kafka.NotLeaderForPartition, kafka.LeaderNotAvailable):
 			c.resent = c.resent || !unrouted
 			s.fail(c, resources.ErrNotWritten, err) // unless a later attempt does better
 			moved = append(moved, c)
@@ -182,14 +182,9 @@ func (s *sender) fail(c chunk, fate, cause error) {
 // fateAfter says whether a request that failed is known to have stored nothing.
 func fateAfter(err error) error {
 	network, ok := errors.AsType[*net.OpError](err)
-	if ok && network.Op == "dial" || isAny(err, kafka.NotEnoughReplicas, kafka.TopicAuthorizationFailed,
+	if ok && network.Op == "dial" || kafkaclient.IsAny(err, kafka.NotEnoughReplicas, kafka.TopicAuthorizationFailed,
 		kafka.UnknownTopicOrPartition, kafka.SASLAuthenticationFailed, kafka.BrokerNotAvailable) {
 		return resources.ErrNotWritten
 	}
 	return resources.ErrOutcomeUnknown
-}
-
-func isAny(err error, codes ...kafka.Error) bool {
-	code, ok := errors.AsType[kafka.Error](err)
-	return ok && slices.Contains(codes, code)
 }
