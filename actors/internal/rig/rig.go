@@ -128,6 +128,8 @@ type Link struct {
 	Forgetful atomic.Bool
 	// HeldBack hides the log from readers, as an open transaction may.
 	HeldBack atomic.Bool
+	// Read counts the entries that have been read.
+	Read atomic.Int64
 	// Latency delays each of the calls that Down fails. Set it before start-up.
 	Latency time.Duration
 }
@@ -150,7 +152,9 @@ func (l *Link) ReadLog(ctx context.Context, after eventstore.Position, limit int
 	if l.HeldBack.Load() {
 		return nil, nil
 	}
-	return through(l, func() ([]eventstore.Entry, error) { return l.Database.ReadLog(ctx, after, limit) })
+	entries, err := through(l, func() ([]eventstore.Entry, error) { return l.Database.ReadLog(ctx, after, limit) })
+	l.Read.Add(int64(len(entries)))
+	return entries, err
 }
 
 // Head implements [eventstore.Log].

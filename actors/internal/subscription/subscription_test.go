@@ -2,12 +2,10 @@ package subscription_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -63,16 +61,8 @@ func taking(d time.Duration) func(subscription.Item) error {
 	return func(subscription.Item) error { time.Sleep(d); return nil }
 }
 
-func bubble(t *testing.T, test func(*testing.T, *memstore.Database)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		t.Cleanup(func() { time.Sleep(time.Minute) }) // for handlers that a force has left asleep
-		test(t, new(memstore.Database))
-	})
-}
-
 func TestCrashesSkipNothingAndKeepEachKeysOrder(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		writer := rig.New(t, db).Start()
 		for i := range 300 {
 			writer.Add(fmt.Sprint(i%3), 1)
@@ -99,13 +89,9 @@ func TestCrashesSkipNothingAndKeepEachKeysOrder(t *testing.T) {
 }
 
 func TestAFailingEntryParksItsKeyAndIsNeverPassedOver(t *testing.T) {
-	for name, fail := range map[string]func() error{
-		"error":     func() error { return errors.New("no") },
-		"rejection": func() error { return actors.Reject(errors.New("no")) },
-		"panic":     func() error { panic("no") },
-	} {
+	for name, fail := range rig.Failures() {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, func(t *testing.T, db *memstore.Database) {
+			rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 				var mended atomic.Bool
 				picky := func(item subscription.Item) error {
 					if item.Stream.Key == "a" && item.Seq == 2 && !mended.Load() {
@@ -134,7 +120,7 @@ func TestAFailingEntryParksItsKeyAndIsNeverPassedOver(t *testing.T) {
 }
 
 func TestOneProcessRunsItAndACleanStopHandsOverAtOnce(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		first, second := follow(t, db, nil), follow(t, db, nil)
 		time.Sleep(3 * subscription.Term)
 		second.Add("a", 1)
@@ -149,7 +135,7 @@ func TestOneProcessRunsItAndACleanStopHandsOverAtOnce(t *testing.T) {
 }
 
 func TestARunnerThatIsCutOffStopsBeforeAnotherTakesOverWithinTheTerm(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		var began rig.Journal[string]
 		slowly := func(who string) func(subscription.Item) error {
 			return func(subscription.Item) error { began.Add(who); time.Sleep(70 * time.Millisecond); return nil }
@@ -172,7 +158,7 @@ func TestARunnerThatIsCutOffStopsBeforeAnotherTakesOverWithinTheTerm(t *testing.
 }
 
 func TestLagIsTheAgeOfTheOldestUnhandledEntryInEveryProcess(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		runner, other := follow(t, db, taking(8*time.Second)), follow(t, db, nil)
 		runner.Add("a", 1)
 		for _, want := range []time.Duration{5 * time.Second, 0} {
@@ -187,7 +173,7 @@ func TestLagIsTheAgeOfTheOldestUnhandledEntryInEveryProcess(t *testing.T) {
 }
 
 func TestWaitEndsWithItsContext(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		f := follow(t, db, taking(5*time.Second))
 		f.Add("a", 1)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -197,7 +183,7 @@ func TestWaitEndsWithItsContext(t *testing.T) {
 }
 
 func TestAStopWaitsForAnAppendThatTheLogHoldsBack(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		f := follow(t, db, nil)
 		time.Sleep(time.Second)
 		f.Link.HeldBack.Store(true)
@@ -209,7 +195,7 @@ func TestAStopWaitsForAnAppendThatTheLogHoldsBack(t *testing.T) {
 }
 
 func TestAStopSuspendsABacklogAndThoseWhoWaitForIt(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		writer := rig.New(t, db).Start()
 		for range 500 {
 			writer.Add("a", 1)
@@ -229,7 +215,7 @@ func TestAStopSuspendsABacklogAndThoseWhoWaitForIt(t *testing.T) {
 }
 
 func TestAStopIsPromptWhileAnotherProcessKeepsAppending(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		f := follow(t, db, nil)
 		defer rig.New(t, db).Start().Flood("theirs")()
 		time.Sleep(50 * time.Millisecond)
@@ -241,7 +227,7 @@ func TestAStopIsPromptWhileAnotherProcessKeepsAppending(t *testing.T) {
 
 func TestAnOutageHoldsNoStop(t *testing.T) {
 	for _, began := range []time.Duration{0, time.Second, time.Minute} {
-		bubble(t, func(t *testing.T, db *memstore.Database) {
+		rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 			f := follow(t, db, nil)
 			f.Add("a", 1)
 			time.Sleep(time.Second)
@@ -253,7 +239,7 @@ func TestAnOutageHoldsNoStop(t *testing.T) {
 }
 
 func TestAStopThatCannotSaveItsCheckpointSaysSo(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		f := follow(t, db, taking(time.Second))
 		f.Add("a", 1)
 		time.Sleep(subscription.Poll)
@@ -265,7 +251,7 @@ func TestAStopThatCannotSaveItsCheckpointSaysSo(t *testing.T) {
 }
 
 func TestWorkResumesAfterAnOutage(t *testing.T) {
-	bubble(t, func(t *testing.T, db *memstore.Database) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		f := follow(t, db, nil)
 		f.Link.Down.Store(true)
 		rig.New(t, db).Start().Add("a", 1)
