@@ -9,6 +9,7 @@ import (
 
 	"github.com/lull-go/lull/actors/aggregate"
 	"github.com/lull-go/lull/resources/eventstore/sqlstore"
+	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 )
 
@@ -45,4 +46,14 @@ func ExampleOpenSQLite() {
 	// Output:
 	// 5 <nil>
 	// 10 <nil>
+}
+
+func ExampleOpenPostgres() {
+	root := supervisor.New(supervisor.Config{})
+	store := sqlstore.OpenPostgres(root, os.Getenv("DATABASE_URL"))
+	aggregate.New(root, "counter", store, counting)
+
+	ctx, stop := shutdown.OnSignal(context.Background())
+	defer stop()
+	fmt.Println(root.Run(ctx))
 }

@@ -47,7 +47,7 @@ func sized(db *sql.DB, connections int) *sql.DB {
 }
 
 func transact(ctx context.Context, db *sql.DB, fn func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, nil)
+	tx, err := patiently(ctx, func() (*sql.Tx, error) { return db.BeginTx(ctx, nil) })
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func blob(b []byte) []byte {
 	return b
 }
 
-// prepared is a database that compiles each text once. Closing the database frees the statements.
+// prepared is a SQLite database that compiles each text once. Closing the database frees the statements.
 type prepared struct {
 	db         *sql.DB
 	statements sync.Map // from text to *sql.Stmt
@@ -76,7 +76,7 @@ func (p *prepared) statement(ctx context.Context, text string) (*sql.Stmt, error
 	if known, ok := p.statements.Load(text); ok {
 		return known.(*sql.Stmt), nil
 	}
-	statement, err := p.db.PrepareContext(ctx, text)
+	statement, err := patiently(ctx, func() (*sql.Stmt, error) { return p.db.PrepareContext(ctx, text) })
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (p *prepared) ExecContext(ctx context.Context, text string, args ...any) (s
 	if err != nil {
 		return nil, err
 	}
-	return statement.ExecContext(ctx, args...)
+	return patiently(ctx, func() (sql.Result, error) { return statement.ExecContext(ctx, args...) })
 }
 
 func (p *prepared) QueryContext(ctx context.Context, text string, args ...any) (*sql.Rows, error) {
@@ -99,5 +99,5 @@ func (p *prepared) QueryContext(ctx context.Context, text string, args ...any) (
 	if err != nil {
 		return nil, err
 	}
-	return statement.QueryContext(ctx, args...)
+	return patiently(ctx, func() (*sql.Rows, error) { return statement.QueryContext(ctx, args...) })
 }

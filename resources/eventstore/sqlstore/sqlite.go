@@ -18,15 +18,15 @@ import (
 
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/resources"
-	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/supervisor"
 )
 
 const (
-	sqliteOptions = "_txlock=immediate&_busy_timeout=10000&_synchronous=FULL"
-	// A batch touches an index page for each of its streams. The writer keeps those pages in its
-	// cache, and lets the write-ahead log grow so that it copies each to the file less often.
-	sqliteWriterOptions = "&_pragma=cache_size(-32768)&_pragma=wal_autocheckpoint(8192)&_pragma=journal_size_limit(67108864)"
+	sqliteOptions       = "_txlock=immediate&_synchronous=FULL"
+	sqliteReaderOptions = "&_busy_timeout=10000"
+	// A batch rewrites an index page for each of its streams. So pages are small, the writer keeps
+	// many in its cache, and the write-ahead log grows to 32 MiB before they are copied to the file.
+	sqliteWriterOptions = "&_pragma=page_size(2048)&_pragma=cache_size(-32768)&_pragma=wal_autocheckpoint(16384)&_pragma=journal_size_limit(67108864)"
 )
 
 // OpenSQLite returns a store in the file at path. Start-up creates the file and its tables if
@@ -42,7 +42,7 @@ func OpenSQLite(root *supervisor.Root, path string) *Store {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: sqliteOptions}
 
 	// Writers queue for one connection, rather than poll for the file's lock.
-	db, writeDB := sqlitePool(uri.String(), max(4, 2*runtime.GOMAXPROCS(0))), sqlitePool(uri.String()+sqliteWriterOptions, 1)
+	db, writeDB := sqlitePool(uri.String()+sqliteReaderOptions, max(4, 2*runtime.GOMAXPROCS(0))), sqlitePool(uri.String()+sqliteWriterOptions, 1)
 	writes := &prepared{db: writeDB}
 	d := &driver{name: "sqlite " + path, db: db, txDB: writeDB, reads: &prepared{db: db}, writes: writes, dialect: dialect{
 		append: sqliteAppender{writes}.append,
@@ -71,8 +71,12 @@ func openSQLite(ctx context.Context, db *sql.DB, path string) error {
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("its folder must exist: %w", err)
 	}
-	if err := enterWAL(ctx, db); err != nil {
+	mode, err := patiently(ctx, func() (string, error) { return first(query(ctx, db, scanOne[string], `PRAGMA journal_mode = WAL`)) })
+	if err != nil {
 		return err
+	}
+	if mode != "wal" {
+		return errors.New("its file system does not support write-ahead logging: use a local disk")
 	}
 	return transact(ctx, db, func(tx *sql.Tx) error {
 		if err := ensureSchema(ctx, tx, `SELECT count(*) FROM sqlite_schema WHERE name = 'lull_format'`, SQLiteSchema()); err != nil {
@@ -84,17 +88,20 @@ func openSQLite(ctx context.Context, db *sql.DB, path string) error {
 	})
 }
 
-// enterWAL retries, because SQLite ignores the busy timeout when two connections switch at once.
-func enterWAL(ctx context.Context, db *sql.DB) error {
+// patiently repeats a call for as long as another connection has the file locked. SQLite's own busy
+// timeout backs off to ten tries a second, which a busy process can starve, and does not cover two
+// connections that switch to write-ahead logging at once.
+func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	for {
-		mode, err := first(query(ctx, db, scanOne[string], `PRAGMA journal_mode = WAL`))
-		if err == nil && mode != "wal" {
-			return errors.New("its file system does not support write-ahead logging: use a local disk")
-		}
+		result, err := call()
 		if sqliteCode(err) != codes.SQLITE_BUSY {
-			return err
+			return result, err
 		}
-		time.Sleep(5 * time.Millisecond)
+		select {
+		case <-time.After(time.Millisecond):
+		case <-ctx.Done():
+			return result, fmt.Errorf("another connection holds the lock: %w", context.Cause(ctx))
+		}
 	}
 }
 
@@ -122,59 +129,4 @@ func hexList(ids []string) any {
 		quoted[i] = `"` + hex.EncodeToString([]byte(id)) + `"`
 	}
 	return "[" + strings.Join(quoted, ",") + "]"
-}
-
-// sqliteInsert ignores a record that breaks a unique index. One that would leave a gap gets a NULL
-// number, and so is ignored too.
-const sqliteInsert = `INSERT OR IGNORE INTO lull_records (kind, key, seq, request_id, body) VALUES (?1, ?2,
-	CASE WHEN ?3 = 1 OR EXISTS (SELECT 1 FROM lull_records WHERE kind = ?1 AND key = ?2 AND seq = ?3 - 1) THEN ?3 END, ?4, ?5)`
-
-type sqliteAppender struct{ *prepared }
-
-func (s sqliteAppender) append(ctx context.Context, batch []eventstore.Append, results []error) error {
-	insert, err := s.statement(ctx, sqliteInsert)
-	if err != nil {
-		return fmt.Errorf("%w: %w", resources.ErrNotWritten, err)
-	}
-	if len(batch) == 1 && len(batch[0].Records) == 1 { // one statement is its own transaction
-		stored, err := insertRecords(ctx, insert, batch[0])
-		if err == nil && stored == 0 {
-			results[0] = eventstore.ErrConflict
-		}
-		return err
-	}
-	return transact(ctx, s.db, func(tx *sql.Tx) error {
-		// The transaction watches ctx. A statement that did so too would cost a goroutine.
-		ctx := context.WithoutCancel(ctx)
-		insert := tx.StmtContext(ctx, insert)
-		for i, a := range batch {
-			stored, err := insertRecords(ctx, insert, a)
-			if err == nil && stored < len(a.Records) {
-				results[i] = eventstore.ErrConflict
-				if stored > 0 {
-					_, err = tx.ExecContext(ctx, `DELETE FROM lull_records WHERE kind = ? AND key = ? AND seq >= ?`,
-						[]byte(a.Stream.Kind), []byte(a.Stream.Key), a.Records[0].Seq)
-				}
-			}
-			if err != nil {
-				return fmt.Errorf("%w: %w", resources.ErrNotWritten, err)
-			}
-		}
-		return nil
-	})
-}
-
-// insertRecords returns how many records it stored before one was ignored.
-func insertRecords(ctx context.Context, insert *sql.Stmt, a eventstore.Append) (int, error) {
-	kind, key := []byte(a.Stream.Kind), []byte(a.Stream.Key)
-	for i, r := range a.Records {
-		result, err := insert.ExecContext(ctx, kind, key, r.Seq, []byte(r.RequestID), blob(r.Body))
-		if err != nil {
-			return i, err
-		}
-		if rows, err := result.RowsAffected(); err != nil || rows == 0 {
-			return i, err
-		}
-	}
-	return len(a.Records), nil
 }

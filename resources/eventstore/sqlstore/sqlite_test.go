@@ -63,12 +63,9 @@ func TestSQLiteStartUpNamesTheCauseAndLeavesTheFileAlone(t *testing.T) {
 	notes := filepath.Join(dir, "notes.txt")
 	require.NoError(t, os.WriteFile(notes, []byte(text), 0o600))
 
-	damaged := filepath.Join(dir, "damaged.db")
-	_, root, err := sqliteAt(damaged).Try(t)
-	require.NoError(t, err)
-	_, err = root.Stop(t.Context())
-	require.NoError(t, err)
-	require.NoError(t, os.Truncate(damaged, 5000))
+	damaged := copyOfFixture(t, func(file []byte) []byte { return file[:5000] })
+	// Permissions do not bind root. This byte of the header makes a file read-only for anyone.
+	readOnly := copyOfFixture(t, func(file []byte) []byte { file[18] = 3; return file })
 
 	for path, cause := range map[string]string{
 		"":                                    "give a file",
@@ -79,6 +76,7 @@ func TestSQLiteStartUpNamesTheCauseAndLeavesTheFileAlone(t *testing.T) {
 		dir:                                   "writable file",
 		notes:                                 "not a SQLite database",
 		damaged:                               "corrupt",
+		readOnly:                              "writable file",
 	} {
 		err := sqliteAt(path).Refusal(t)
 		require.ErrorContains(t, err, cause)
