@@ -176,7 +176,7 @@ func appendPostgres(ctx context.Context, db *sql.DB, batch []eventstore.Append, 
 // rolledBack reports whether a statement certainly had no effect. A fatal error can follow a
 // commit, and so can a pooler's report of a broken connection (class 08).
 func rolledBack(err error) bool {
-	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok { //nolint:errcheck // only its type matters
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return true
 	}
 	e, ok := errors.AsType[*pgconn.PgError](err)
