@@ -80,9 +80,9 @@ func Stamp(ctx context.Context, m Message) Message {
 	if m.ID = cmp.Or(m.ID, given.Header(IDHeader)); m.ID == "" {
 		m.ID = rand.Text()
 	}
-	headers := append(make([]actors.Header, 0, len(m.Headers)+2), m.Headers...)
-	headers = slices.DeleteFunc(headers, func(h actors.Header) bool { return h.Name == IDHeader })
-	m.Headers = append(headers, actors.Header{Name: IDHeader, Value: []byte(m.ID)})
+	m.Headers = append(make([]actors.Header, 0, len(m.Headers)+2), m.Headers...)
+	m.Headers = slices.DeleteFunc(m.Headers, func(h actors.Header) bool { return h.Name == IDHeader })
+	m.Headers = append(m.Headers, actors.Header{Name: IDHeader, Value: []byte(m.ID)})
 	if parent := traceparent.Of(ctx); parent != "" && given.Header(traceparent.Header) == "" {
 		m.Headers = append(m.Headers, actors.Header{Name: traceparent.Header, Value: []byte(parent)})
 	}
