@@ -10,6 +10,8 @@ import (
 	"github.com/lull-go/lull/bench"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/resources/eventstore/memstore"
+	"github.com/lull-go/lull/resources/eventstore/mongostore"
+	"github.com/lull-go/lull/resources/eventstore/redisstore"
 	"github.com/lull-go/lull/resources/eventstore/sqlstore"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -28,6 +30,12 @@ type database struct {
 var databases = []database{sqlite, {
 	name: "postgres", about: "PostgreSQL", variable: "LULL_TEST_POSTGRES", speedup: 3, table: openPostgres,
 	store: func(root *supervisor.Root, at string) eventstore.Store { return sqlstore.OpenPostgres(root, at) },
+}, {
+	name: "mongo", about: "MongoDB", variable: "LULL_TEST_MONGO", speedup: 3, table: openMongo,
+	store: func(root *supervisor.Root, at string) eventstore.Store { return mongostore.Open(root, at) },
+}, {
+	name: "redis", about: "Redis", variable: "LULL_TEST_REDIS", speedup: 3, table: openRedis,
+	store: func(root *supervisor.Root, at string) eventstore.Store { return redisstore.Open(root, at) },
 }}
 
 var sqlite = database{

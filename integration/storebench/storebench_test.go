@@ -20,6 +20,8 @@ func TestTheWorkloadsOnServersRunWithoutFaults(t *testing.T) {
 		start    func(testing.TB, ...servers.Option) *servers.Server
 	}{
 		"postgres": {"LULL_TEST_POSTGRES", servers.Postgres},
+		"mongo":    {"LULL_TEST_MONGO", servers.Mongo},
+		"redis":    {"LULL_TEST_REDIS", servers.Redis},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv(c.variable, c.start(t).URL)
