@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -163,7 +164,7 @@ func (v valve) Write(p []byte) (int, error) {
 // snapshot, and subscription "totals" with a checkpoint at the first record and a timer.
 func readsFormatOne(t *testing.T, store eventstore.LogStore) {
 	ctx, account := t.Context(), oneRecord("42", 1).Stream
-	want := append(oneRecord("42", 1).Records, oneRecord("42", 2).Records...)
+	want := slices.Concat(oneRecord("42", 1).Records, oneRecord("42", 2).Records)
 	records, err := store.Load(ctx, account, 0, 10)
 	require.NoError(t, err)
 	require.Equal(t, want, records)

@@ -15,7 +15,7 @@ import (
 const (
 	lossesBeforeQueueing = 2
 	ticketLife           = 2 * time.Second // how long a dead writer can hold up the others
-	ticketPoll           = time.Millisecond
+	ticketPoll           = 5 * time.Millisecond
 )
 
 // ticket is a place in the queue. The one that lapses first goes first.
