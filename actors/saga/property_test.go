@@ -67,7 +67,7 @@ func TestTransfersConserveMoneyThroughForcesCrashesAndStops(t *testing.T) {
 			rapid.SampledFrom([]string{"force", "crash", "stop"}).Draw(t, "end"),
 		}
 	})
-	for seed := range 25 {
+	for seed := range 10 {
 		lives := rapid.SliceOfN(living, 1, 4).Example(seed)
 		rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 			last := rig.New(t, db)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"time"
 
@@ -66,10 +65,7 @@ func reload(ctx context.Context, at, key string, events int) (bench.Sample, erro
 	b.Actors.AskTimeout = 10 * time.Minute
 	b.Evolve = func(a account, e deposited) account {
 		if a.Balance%int64(events/heapSamples) == 0 {
-			var stats runtime.MemStats
-			runtime.GC()
-			runtime.ReadMemStats(&stats)
-			peak = max(peak, stats.HeapAlloc)
+			peak = max(peak, liveHeap())
 		}
 		return evolve(a, e)
 	}

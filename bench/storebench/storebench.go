@@ -40,7 +40,7 @@ func workloads(full load, longStream int) []bench.Workload {
 	for _, db := range append([]database{memory}, databases...) {
 		all = append(all, alone.on(db, "latency-"+db.name, bare, bench.Target{Metric: bench.P50, Peers: []string{bare}, Bound: 1.2}))
 	}
-	return append(all, coldLoad(longStream))
+	return append(all, coldLoad(longStream), rebuild(longStream))
 }
 
 // on returns the load as a workload on a database, for lull and one peer.

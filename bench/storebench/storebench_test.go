@@ -41,7 +41,7 @@ func TestEveryWorkloadRunsWithoutFaultsOrIsSkippedForItsServer(t *testing.T) {
 		}
 		ran = append(ran, w.Name)
 	}
-	require.Equal(t, []string{"store-memory", "store-hot", "store-sqlite", "latency-memory", "latency-sqlite", "store-load"}, ran)
+	require.Equal(t, []string{"store-memory", "store-hot", "store-sqlite", "latency-memory", "latency-sqlite", "store-load", "store-rebuild"}, ran)
 }
 
 // forgetful confirms every write and keeps none.
