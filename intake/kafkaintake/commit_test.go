@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -260,6 +259,6 @@ func TestADeadLetterKeepsItsKeyHeadersOriginErrorAndAttempts(t *testing.T) {
 	for _, h := range letter.Headers {
 		headers[h.Key] = string(h.Value)
 	}
-	require.Equal(t, []string{"B", strconv.Itoa(1), "acme"}, []string{string(letter.Key), string(letter.Value), headers["tenant"]})
+	require.Equal(t, []string{"B", "1", "acme"}, []string{string(letter.Key), string(letter.Value), headers["tenant"]})
 	require.Contains(t, headers[producer.DeadLetterHeader], `"source":"kafka orders/0@1","error":"broken","attempts":5`)
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -115,9 +116,13 @@ func TestAGivenClientIsUsedAndStaysUsable(t *testing.T) {
 func TestAnOutageIsRiddenOutQuietly(t *testing.T) {
 	r := newRig(t, 1)
 	var down atomic.Bool
-	r.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
-		r.KeepControl()
-		return nil, net.ErrClosed, down.Load()
+	dropped := map[kmsg.Key]int{}
+	r.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if r.KeepControl(); !down.Load() {
+			return nil, nil, false
+		}
+		r.change(func() { dropped[kmsg.Key(request.Key())]++ })
+		return nil, net.ErrClosed, true
 	})
 	running := newLatch(t)
 	r.publish(numbered(0, 10, oneKey))
@@ -125,14 +130,14 @@ func TestAnOutageIsRiddenOutQuietly(t *testing.T) {
 	running.await(t)
 	down.Store(true)
 	running.open()
-	r.awaitLog(`doing="acknowledge to kafka orders/0" failures=1 `)
-	r.awaitLog(`doing="fetch from kafka orders/0" failures=1 `)
+	r.awaitLog("the source is failing")
+	r.await("many attempts", func() bool { return dropped[kmsg.ApiVersions] >= 30 })
 	down.Store(false)
 	r.publish(numbered(10, 10, oneKey))
 	r.awaitCommit(20)
 	m.stop()
 	require.Equal(t, span(0, 20), offsetsOf(r.records()))
-	r.change(func() { require.NotContains(t, r.logs.String(), "failures=2 error") })
+	r.change(func() { require.LessOrEqual(t, strings.Count(r.logs.String(), "level=WARN"), 2, r.logs.String()) })
 }
 
 func TestReadingFollowsAPartitionAndAGroupToAnotherBroker(t *testing.T) {

@@ -97,14 +97,13 @@ func (r *rig) remakeTopic(configs map[string]string) {
 func TestTheCommitPassesTheGapsOfACompactedTopic(t *testing.T) {
 	r := newRig(t, 1)
 	r.remakeTopic(map[string]string{"cleanup.policy": "compact"})
-	for _, record := range keysOf("a", "b", "c", "c", "c", "c", "d", "d", "d", "d") {
+	for _, record := range keysOf("a", "b", "c", "c", "c", "c", "d", "d", "d", "d", "e") { // the newest batch is left alone
 		r.publish([]*kgo.Record{record})
 	}
 	r.Compact()
 	r.start(plan{})
-	r.awaitCommit(10)
-	require.Subset(t, []int64{0, 1, 5, 8, 9}, offsetsOf(r.records())) // the newest batch is not compacted, nor does it supersede 8
-	require.Subset(t, offsetsOf(r.records()), []int64{0, 1, 5, 9})
+	r.awaitCommit(11)
+	require.ElementsMatch(t, []int64{0, 1, 5, 9, 10}, offsetsOf(r.records()))
 }
 
 func TestAnUnfinishedRecordThatIsCompactedAwayDoesNotHoldTheCommit(t *testing.T) {

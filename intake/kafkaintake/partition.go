@@ -155,15 +155,16 @@ func (p *partition) admit() (admitted []intake.Record, full bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	l := p.ledger
-	spare := wordBudget(int(p.maxMetadata.Load())) - l.size()
+	budget := wordBudget(int(p.maxMetadata.Load()))
+	spare := budget - l.size()
 	admitted = p.waiting[:0]
 	for ; len(p.waiting) > 0; p.waiting = p.waiting[1:] {
 		offset := p.waiting[0].Offset
 		if offset < p.position {
 			continue
 		}
-		if p.position < l.horizon {
-			l.pass(p.position, offset) // open offsets that compaction has removed since
+		if p.position < l.horizon && l.pass(p.position, offset) > 0 { // compaction has removed open offsets
+			spare = budget - l.size()
 		}
 		if offset >= l.horizon {
 			if full = spare < widestStep && len(l.open) > 0; full {

@@ -40,7 +40,8 @@ type Config struct {
 	Topic string
 	// Compression is the codec of each batch. Default none.
 	Compression kafka.Compression
-	// MaxBytes bounds a batch, and so a message, before compression. Default 1 MiB, as is a broker's.
+	// MaxBytes bounds a batch, and so a message, before compression. Default 1,000,000, which leaves
+	// room for framing within a broker's default.
 	MaxBytes int
 	// Timeout bounds the writing of one batch. Default 10 s.
 	Timeout time.Duration
@@ -62,7 +63,7 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 	}
 	check.Require(cfg.Topic != "", "Topic is empty")
 	check.Require(cfg.Compression == 0 || cfg.Compression.Codec() != nil, "Compression is %d, which is no codec", cfg.Compression)
-	settings.Default(&check, "MaxBytes", &cfg.MaxBytes, 1<<20)
+	settings.Default(&check, "MaxBytes", &cfg.MaxBytes, 1_000_000)
 	settings.Default(&check, "Timeout", &cfg.Timeout, 10*time.Second)
 
 	name, topics := "kafka producer "+cfg.Topic, []string{cfg.Topic}

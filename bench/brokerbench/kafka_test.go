@@ -1,0 +1,21 @@
+package brokerbench
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lull-go/lull/bench"
+)
+
+func TestEveryKafkaEngineReadsItsBacklogInOrder(t *testing.T) {
+	backlogs := map[string]int{bench.Lull: 3000, kafkaLoop: 3000, kafkaLanes: 2000}
+	trial, err := kafkaRates(0, backlogs)(t.Context())
+	require.NoError(t, err)
+	for engine := range backlogs {
+		sample, err := trial.Run(t.Context(), engine)
+		require.NoError(t, err, engine)
+		require.Zero(t, sample.Faults, engine)
+	}
+	require.NoError(t, trial.Close())
+}
