@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -30,6 +31,9 @@ type Config struct {
 	DrainTimeout time.Duration
 	// Backoff spaces the attempts to reach a source that fails. Default 100 ms, doubling to 3 s.
 	Backoff policy.Backoff
+	// Group makes the intake a child of that group, whose policy and strategy then say what happens
+	// when its source stops serving. By default it is restarted alone, for as long as it takes.
+	Group *supervisor.Group
 }
 
 func (c Config) resolve(check *settings.Check) Config {
@@ -67,7 +71,7 @@ type Intake struct {
 	terms   []*term
 	outages int           // things that are failing now
 	parts   atomic.Int64  // len(terms)
-	served  chan struct{} // made by start, and closed when Serve has returned for good
+	served  chan struct{} // closed when the last call of serve has returned; nil before the first
 }
 
 type scope struct {
@@ -96,6 +100,9 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 	in.patient = within(in.settling)
 	in.serving = within(in.patient)
 	in.fetching = within(in.serving)
+	if cfg.Group != nil {
+		cfg.Group.Add(supervisor.Worker{Name: in.traits.Name, Run: in.serveInGroup, Until: supervisor.UntilStopped})
+	}
 	root.Add(supervisor.Component{
 		Name: "intake " + in.traits.Name,
 		Validate: func() error {
@@ -146,24 +153,47 @@ func (in *Intake) Parts() (parts []Part) {
 }
 
 func (in *Intake) start(context.Context) error {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.served = make(chan struct{})
-	go in.serve()
+	if in.cfg.Group == nil {
+		go in.serveAlone(in.beginServing())
+	}
 	return nil
 }
 
-func (in *Intake) serve() {
-	defer close(in.served)
+func (in *Intake) beginServing() (served chan<- struct{}) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.served = make(chan struct{})
+	return in.served
+}
+
+// serve returns nil only if ctx has ended.
+func (in *Intake) serve(ctx context.Context) error {
+	err := guard.Call(func() error { return in.source.Serve(ctx, &Feed{in}) })
+	if ctx.Err() != nil {
+		return nil
+	}
+	return cmp.Or(err, errors.New("the source stopped serving"))
+}
+
+func (in *Intake) serveInGroup(ctx context.Context) error {
+	defer close(in.beginServing())
+	if in.serving.Err() != nil {
+		return nil
+	}
+	serving := within(in.serving)
+	defer serving.end()
+	defer context.AfterFunc(ctx, serving.end)()
+	return in.serve(serving)
+}
+
+func (in *Intake) serveAlone(served chan<- struct{}) {
+	defer close(served)
 	trouble := outage{in: in, doing: "serve"}
 	for {
 		steady := time.AfterFunc(2*in.cfg.Backoff.Max, trouble.over)
-		err := guard.Call(func() error { return in.source.Serve(in.serving, &Feed{in}) })
-		if steady.Stop(); in.serving.Err() != nil {
+		err := in.serve(in.serving)
+		if steady.Stop(); err == nil {
 			return
-		}
-		if err == nil {
-			err = errors.New("the source stopped serving")
 		}
 		if trouble.wait(in.serving, err); in.serving.Err() != nil {
 			return

@@ -2,12 +2,13 @@ package aggregate
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/google/uuid"
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/internal/shape"
@@ -72,7 +73,7 @@ func newRequest[C any](command C, opts []Option) (request[C], error) {
 		r.options = apply(r.options)
 	}
 	if r.anonymous = r.ID == ""; r.anonymous {
-		r.ID = rand.Text()
+		r.ID = uuid.Must(uuid.NewV7()).String() // in order of time, which a database's index likes
 	}
 	if len(r.ID) > eventstore.MaxRequestIDLength {
 		return r, fmt.Errorf("%w: the request id has %d bytes and the limit is %d", ErrBadRequest, len(r.ID), eventstore.MaxRequestIDLength)
