@@ -23,6 +23,7 @@ func otherWorkloads() []bench.Workload {
 	return slices.Concat(
 		brokerbench.Kafka(),
 		brokerbench.Redis(),
+		brokerbench.SQS(),
 		storebench.Workloads(),
 	)
 }

@@ -2,6 +2,8 @@ package sqsintake_test
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -12,6 +14,7 @@ import (
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/sqsintake"
 	"github.com/lull-go/lull/internal/sqsfake"
+	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/shutdown"
 )
 
@@ -165,6 +168,21 @@ func TestAStopWithEveryReceiverBusyLeavesNothingHidden(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAStopReleasesWhatAPollTookWhileTheIntakeWasFull(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, standard)
+		for i := range 40 {
+			r.publish(producer.Message{Value: fmt.Appendf(nil, "%0100d", i)})
+		}
+		root := r.start(sqsintake.Config{Intake: intake.Config{MaxBytes: 1500}}, taking(time.Second))
+		time.Sleep(100 * time.Millisecond)
+		r.stop(root)
+		require.Len(t, r.received(), 30)
+		require.Len(t, r.attempts(), 15)
+		require.Equal(t, make([]time.Duration, 25), slices.Collect(maps.Values(r.left())))
+	})
 }
 
 func TestAMutePollHoldsAStopForThreeSecondsAtMost(t *testing.T) {

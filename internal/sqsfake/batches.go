@@ -27,7 +27,7 @@ func (q *Queue) SendMessageBatch(ctx context.Context, in *sqs.SendMessageBatchIn
 	return &sqs.SendMessageBatchOutput{Failed: failed}, err
 }
 
-// DeleteMessageBatch, like SQS, reports success for an old receipt handle and deletes nothing.
+// DeleteMessageBatch reports success for an old receipt handle and deletes nothing, as SQS may.
 func (q *Queue) DeleteMessageBatch(ctx context.Context, in *sqs.DeleteMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.DeleteMessageBatchOutput, error) {
 	var entries []entry
 	for _, e := range in.Entries {

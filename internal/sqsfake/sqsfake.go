@@ -125,7 +125,7 @@ func (q *Queue) Batches(op Op) [][]string {
 }
 
 // GetQueueUrl knows one queue.
-func (q *Queue) GetQueueUrl(_ context.Context, in *sqs.GetQueueUrlInput, _ ...func(*sqs.Options)) (*sqs.GetQueueUrlOutput, error) { //nolint:revive,staticcheck // the SDK's name
+func (q *Queue) GetQueueUrl(_ context.Context, in *sqs.GetQueueUrlInput, _ ...func(*sqs.Options)) (*sqs.GetQueueUrlOutput, error) { //nolint:revive // the SDK's name
 	if *in.QueueName != q.name {
 		return nil, &types.QueueDoesNotExist{}
 	}

@@ -43,9 +43,10 @@ func serve(t *testing.T, handle func(*http.Request)) *server {
 		_, _ = io.WriteString(w, "{}")
 	}))
 	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			s.opened.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			s.closed <- struct{}{}
 		}
 	}
