@@ -1,6 +1,7 @@
 // Command ledger is an event-sourced bank that can be stopped under load and loses nothing.
 //
-// Read account.go for the domain, routes.go for the HTTP API and serve.go for the wiring.
+// Read account.go, transfer.go and totals.go for the domain, routes.go for the HTTP API, and
+// serve.go and brokers.go for the wiring.
 package main
 
 import (

@@ -1,30 +1,33 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"crypto/rand"
 	"errors"
-	"fmt"
-	"io"
-	"log/slog"
 	"net/http"
-	"slices"
 
-	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/aggregate"
-	"github.com/lull-go/lull/resources"
-	"github.com/lull-go/lull/shutdown"
-	"github.com/lull-go/lull/supervisor"
-	"github.com/lull-go/lull/supervisor/policy"
 )
 
-func routes(accounts *Accounts) http.Handler {
+const idempotencyKey = "Idempotency-Key"
+
+var errNoTransfer = errors.New("no such transfer")
+
+func (l *Ledger) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /accounts/{id}/deposit", move(accounts, Deposit))
-	mux.Handle("POST /accounts/{id}/withdraw", move(accounts, Withdraw))
-	mux.Handle("GET /accounts/{id}", read(accounts))
+	mux.Handle("POST /accounts/{id}/deposit", answer(http.StatusOK, l.move(Deposit)))
+	mux.Handle("POST /accounts/{id}/withdraw", answer(http.StatusOK, l.move(Withdraw)))
+	mux.Handle("GET /accounts/{id}", answer(http.StatusOK, l.readAccount))
+	mux.Handle("POST /transfers", answer(http.StatusAccepted, l.beginTransfer))
+	mux.Handle("GET /transfers/{id}", answer(http.StatusOK, l.readTransfer))
+	mux.Handle("GET /totals", answer(http.StatusOK, l.readTotals))
 	return http.NewCrossOriginProtection().Handler(mux) // no other site's page may move money
 }
+
+// patient waits for a command's outcome even past the last call of a stop, so that the client
+// learns it.
+func patient(r *http.Request) context.Context { return context.WithoutCancel(r.Context()) }
 
 // statement is the answer about an account.
 type statement struct {
@@ -32,94 +35,53 @@ type statement struct {
 	Version int64 `json:"version"`
 }
 
-func move(accounts *Accounts, operation Operation) endpoint[statement] {
+func (l *Ledger) move(operation Operation) func(*http.Request) (statement, error) {
 	return func(r *http.Request) (statement, error) {
-		body, err := readJSON[struct{ Amount int64 }](r)
-		if err != nil {
+		body, err := readJSON[money](r, `{"amount": 5}`)
+		if err = cmp.Or(err, checkAmount(body.Amount)); err != nil {
 			return statement{}, err
 		}
-		command := Command{Type: operation, Amount: body.Amount}
-		if err := command.validate(); err != nil {
-			return statement{}, err
-		}
-		// Wait for the outcome even past the last call of a stop, so that the client learns it.
-		ctx := context.WithoutCancel(r.Context())
-		result, err := accounts.Ask(ctx, r.PathValue("id"), command, aggregate.RequestID(r.Header.Get("Idempotency-Key")))
+		result, err := l.accounts.Ask(patient(r), r.PathValue("id"), Command{operation, body.Amount},
+			aggregate.RequestID(r.Header.Get(idempotencyKey)))
 		return statement{result.State.Balance, result.Version}, err
 	}
 }
 
-func read(accounts *Accounts) endpoint[statement] {
-	return func(r *http.Request) (statement, error) {
-		result, err := accounts.Read(r.Context(), r.PathValue("id"))
-		if err == nil && result.Version == 0 {
-			err = errNoAccount
-		}
-		return statement{result.State.Balance, result.Version}, err
+func (l *Ledger) readAccount(r *http.Request) (statement, error) {
+	result, err := l.accounts.Read(r.Context(), r.PathValue("id"))
+	if err == nil && result.Version == 0 {
+		err = errNoAccount
 	}
+	return statement{result.State.Balance, result.Version}, err
 }
 
-var (
-	errBody      = errors.New(`the body must be a JSON object such as {"amount": 5}`)
-	errNoAccount = errors.New("no such account")
-)
-
-func readJSON[T any](r *http.Request) (body T, err error) {
-	data, err := io.ReadAll(r.Body)
-	if err != nil {
-		if cause := context.Cause(r.Context()); errors.Is(cause, supervisor.ErrStopping) {
-			return body, cause
-		}
-		return body, fmt.Errorf("%w: %w", errBody, err)
-	}
-	err = json.Unmarshal(data, &body)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field == "Amount" {
-		return body, errAmount
-	} else if err != nil {
-		return body, errBody
-	}
-	return body, nil
+// receipt is the answer about a transfer.
+type receipt struct {
+	ID string `json:"id"`
+	Transfer
 }
 
-// endpoint is a handler that returns its answer, which goes out as JSON, or an error.
-type endpoint[T any] func(*http.Request) (T, error)
-
-func (e endpoint[T]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	answer, err := e(r)
-	if err == nil {
-		_ = json.NewEncoder(w).Encode(answer) // it fails only if the client has gone
-		return
+func (l *Ledger) beginTransfer(r *http.Request) (receipt, error) {
+	order, err := readJSON[Order](r, `{"from": "a", "to": "b", "amount": 5}`)
+	if err = cmp.Or(err, order.validate()); err != nil {
+		return receipt{}, err
 	}
-	status, text := explain(err)
-	if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
-	}
-	if status == http.StatusInternalServerError || errors.Is(err, policy.ErrUnavailable) {
-		slog.Error("a request failed", "route", r.Pattern, "error", err)
-	}
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": text})
+	// One id names the saga, its first request and the flow that its accounts' events belong to.
+	id := cmp.Or(r.Header.Get(idempotencyKey), rand.Text())
+	result, err := l.transfers.Ask(patient(r), id, Transfer{Order: order, Status: StatusRequested},
+		aggregate.RequestID(id), aggregate.CausedBy(id, id))
+	return receipt{id, result.State}, err
 }
 
-// explain says what a client is told of an error. The details of our own failures stay in the log.
-func explain(err error) (status int, text string) {
-	is := func(targets ...error) bool {
-		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+func (l *Ledger) readTransfer(r *http.Request) (receipt, error) {
+	result, err := l.transfers.Read(r.Context(), r.PathValue("id"))
+	if err == nil && result.Version == 0 {
+		err = errNoTransfer
 	}
-	switch {
-	case is(errBody, errAmount, actors.ErrBadKey, aggregate.ErrBadRequest):
-		return http.StatusBadRequest, err.Error()
-	case is(errNoAccount):
-		return http.StatusNotFound, err.Error()
-	case is(actors.ErrRejected):
-		return http.StatusConflict, err.Error()
-	case is(aggregate.ErrIDReused):
-		return http.StatusUnprocessableEntity, "this Idempotency-Key was used before, for a different request"
-	case is(actors.ErrMaybeHandled, resources.ErrOutcomeUnknown, policy.ErrUnavailable, shutdown.ErrForced):
-		return http.StatusServiceUnavailable, "the outcome is unknown: repeat the request with the same Idempotency-Key"
-	case is(actors.ErrNotHandled, supervisor.ErrStopping):
-		return http.StatusServiceUnavailable, "the ledger is stopping or overloaded, and nothing was changed"
-	}
-	return http.StatusInternalServerError, "internal error"
+	return receipt{r.PathValue("id"), result.State}, err
+}
+
+func (l *Ledger) readTotals(r *http.Request) (totals Totals, err error) {
+	err = l.totals.Read(r.Context(), func(t Totals) { totals = Totals{t.Accounts, t.balance()} })
+	return totals, err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/lull-go/lull/actors/aggregate"
 	"github.com/lull-go/lull/examples/ledger/loadtest"
 	"github.com/lull-go/lull/resources/eventstore/memstore"
 	"github.com/lull-go/lull/supervisor"
@@ -25,27 +24,36 @@ type bank struct {
 	root *supervisor.Root
 }
 
+func newRoot() *supervisor.Root {
+	return supervisor.New(supervisor.Config{QuietPeriod: supervisor.NoQuietPeriod})
+}
+
 func newBank(t *testing.T) bank {
-	root := supervisor.New(supervisor.Config{QuietPeriod: supervisor.NoQuietPeriod})
-	accounts := aggregate.New(root, "account", memstore.New(root), accountBehavior)
+	root := newRoot()
+	return startBank(t, root, newLedger(root, memstore.New(root), nil))
+}
+
+func startBank(t *testing.T, root *supervisor.Root, l *Ledger) bank {
 	require.NoError(t, root.Start(t.Context()))
 	t.Cleanup(func() {
 		_, err := root.Stop(context.Background())
 		require.NoError(t, err)
 	})
-	return bank{routes(accounts), root}
+	return bank{l.routes(), root}
 }
 
 // ask returns the status and the body of the answer, on one line.
 func (b bank) ask(method, path, body, key string) string {
-	r, w := httptest.NewRequest(method, "/accounts/"+path, strings.NewReader(body)), httptest.NewRecorder()
+	r, w := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
 	r.Header.Set("Idempotency-Key", key)
 	b.ServeHTTP(w, r)
 	return fmt.Sprint(w.Code, " ", strings.TrimSpace(w.Body.String()))
 }
 
-func (b bank) post(path, body, key string) string { return b.ask(http.MethodPost, path, body, key) }
-func (b bank) get(id string) string               { return b.ask(http.MethodGet, id, "", "") }
+func (b bank) post(path, body, key string) string {
+	return b.ask(http.MethodPost, "/accounts/"+path, body, key)
+}
+func (b bank) get(id string) string { return b.ask(http.MethodGet, "/accounts/"+id, "", "") }
 
 func TestMoneyComesInAndGoesOut(t *testing.T) {
 	b := newBank(t)
