@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	peakMemory   bench.Metric = "peak_bytes"
-	smallBacklog              = "lull-tenth"
-	memoryLooks               = 10
+	peakMemory bench.Metric = "peak_bytes"
+
+	smallBacklog = "lull-tenth"
+	memoryLooks  = 10
 )
 
 // backlogMemory compares lull's memory while it works through a backlog with that for a tenth of it.
