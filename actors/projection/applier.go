@@ -40,7 +40,7 @@ func (a *applier[T]) ReceiveBatch(ctx context.Context, calls []call) int {
 	done := 0
 	var failure error
 	err := a.update(ctx, run, calls[len(calls)-1].Message.Position, func(model T) error {
-		for done = 0; done < len(calls); done++ {
+		for ; done < len(calls); done++ {
 			if failure = a.apply(&calls[done], model); failure != nil {
 				break
 			}

@@ -11,11 +11,11 @@ import (
 // ErrGaveUp marks the outcome of a call that ran out of time. It may have taken effect.
 var ErrGaveUp = effect.ErrGaveUp
 
-type effects[I any] = effect.List[I]
+type effects[I any] = effect.List[I] //nolint:unused // embedded for effect.Of
 
 // Reaction gathers what follows from one of a saga's events. Timers are set first; commands and
 // calls then run in order, and before those of the saga's later events.
-type Reaction[I any] struct{ effects[I] }
+type Reaction[I any] struct{ effects[I] } //nolint:unused // effect.Of reads it
 
 // Send sends a command, from [aggregate.Kind.To], that takes effect exactly once. Outcome is given
 // nil or the rejection, and its result is the saga's next input. With a nil outcome there is none.

@@ -59,7 +59,7 @@ func (s Step[I]) Attempt(ctx context.Context, id string, age func() time.Duratio
 
 func (s Step[I]) send(ctx context.Context, request []aggregate.Option) (*I, error) {
 	if s.Command.Ask == nil {
-		return nil, errors.New("React gave Call no function, or Send a command that is not from a kind's To")
+		return nil, errors.New("the reaction gave Call no function, or Send a command that is not from a kind's To")
 	}
 	// A key that no aggregate can have is as final as a rejection, and the saga can undo its work.
 	err := actors.CheckKey(s.Command.Key)
