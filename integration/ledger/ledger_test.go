@@ -14,7 +14,18 @@ import (
 	"github.com/lull-go/lull/integration/internal/process"
 )
 
-func TestMain(m *testing.M) { process.Main(m) }
+func TestMain(m *testing.M) {
+	// The ledgers inherit this. It names no endpoint, since they must take that from the queue's URL.
+	for name, value := range map[string]string{
+		"AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	} {
+		if err := os.Setenv(name, value); err != nil {
+			panic(err)
+		}
+	}
+	process.Main(m)
+}
 
 const (
 	anyPort = "127.0.0.1:0"
@@ -76,4 +87,17 @@ func (l ledger) requireCleanExit() {
 	l.t.Helper()
 	require.Zero(l.t, l.Wait())
 	require.Regexp(l.t, `(?s)^ledger: listening on \S+\nstop: clean in .*handed back 0, lost 0\n$`, l.Output())
+}
+
+// stop is a graceful stop that may log, and may leave records with their broker.
+func (l ledger) stop() {
+	l.t.Helper()
+	l.Signal(syscall.SIGTERM)
+	l.requireNothingLost()
+}
+
+func (l ledger) requireNothingLost() {
+	l.t.Helper()
+	require.Zero(l.t, l.Wait())
+	require.Regexp(l.t, `(?s)stop: clean in .*lost 0\n`, l.Output())
 }

@@ -78,6 +78,17 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	assert.Contains(t, refused(t, anyPort, file), "--data")
 	assert.Contains(t, refused(t, anyPort, t.TempDir(), "--shutdown-timeout", "0"), "shorter than --shutdown-timeout")
+	for cause, flags := range map[string][]string{
+		"--kafka must be used":  {"--topic", "t"},
+		"--publish must not be": {"--kafka", anyPort, "--topic", "t", "--publish", "t"},
+		"--redis and --stream":  {"--stream", "s"},
+		"--sqs must be":         {"--sqs", "commands.fifo"},
+		"--store must begin":    {"--store", "mysql://user:secret@127.0.0.1/ledger"},
+	} {
+		output := refused(t, anyPort, t.TempDir(), flags...)
+		assert.Contains(t, output, cause)
+		assert.NotContains(t, output, "secret")
+	}
 }
 
 func TestAnIdleLedgerIsReadyAndStopsCleanlyOnInterrupt(t *testing.T) {
