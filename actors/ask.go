@@ -12,12 +12,17 @@ import (
 // If the send is refused, or ctx or [Config.AskTimeout] ends the wait, the error matches
 // [ErrNotHandled] or [ErrMaybeHandled] as well as its cause. Giving up does not cancel a handler
 // that has started.
-func (k *Kind[M, R]) Ask(ctx context.Context, key string, message M) (reply R, err error) {
+func (k *Kind[M, R]) Ask(ctx context.Context, key string, message M) (R, error) {
+	return k.ask(ctx, key, message, nil)
+}
+
+// ask asks with a message, or with a parcel that it leaves the caller to close.
+func (k *Kind[M, R]) ask(ctx context.Context, key string, message M, parcel Parcel[M]) (reply R, err error) {
 	from := k.senderOf(ctx)
 	c := k.newCaller()
 	defer k.callers.Put(c)
 	t := k.newTicket(from)
-	t.caller, t.parent = c, from.handler
+	t.caller, t.parent, t.parcel = c, from.handler, parcel
 
 	patience, err := k.post(ctx, key, envelope[M, R]{message, t}, from)
 	if err != nil {

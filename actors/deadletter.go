@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,6 +15,21 @@ import (
 type DeadLetterSink interface {
 	Put(ctx context.Context, letter DeadLetter) error
 }
+
+// DeadLetterStore is a sink whose letters can be read back, and so redriven.
+type DeadLetterStore interface {
+	DeadLetterSink
+	// List returns up to limit letters, oldest first, each with its Ref. It begins after the letter
+	// whose Ref is after, even if that has been removed, or with the oldest if after is empty.
+	List(ctx context.Context, after string, limit int) ([]DeadLetter, error)
+	// Get returns the letter with a Ref, or [ErrNoLetter] if it is not there or has been removed.
+	Get(ctx context.Context, ref string) (DeadLetter, error)
+	// Remove takes a letter out for good. Removing it twice is harmless.
+	Remove(ctx context.Context, ref string) error
+}
+
+// ErrNoLetter refuses a ref that names no letter in a [DeadLetterStore].
+var ErrNoLetter = errors.New("no such dead letter")
 
 // DeadLetter is a message that could not be handled, and why.
 type DeadLetter struct {

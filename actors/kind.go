@@ -27,6 +27,7 @@ type Kind[M, R any] struct {
 	counts    counts
 	callers   sync.Pool // of *caller[R]
 	pids      pids[M, R]
+	redriving sync.Map // of the refs that Redrive has in hand
 
 	started  atomic.Bool
 	lastCall atomic.Bool

@@ -2,13 +2,10 @@ package actors
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/lull-go/lull/internal/host"
-	"github.com/lull-go/lull/internal/shape"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -31,6 +28,7 @@ type Controls interface {
 	DeadLetter(ctx context.Context, key string) error
 	DeadLetters() DeadLetterSink
 	Resend(ctx context.Context, letter DeadLetter) error
+	Redrive(ctx context.Context, ref string) error
 }
 
 // Kinds returns the controls of a runtime's kinds, those of aggregates and subscriptions included.
@@ -101,24 +99,4 @@ func (w *worker[M, R]) buryOnRequest(c *cell[M, R], e *envelope[M, R], past trou
 		w.setback = &setback{history: past.history, err: past.err, delay: w.kind.cfg.Policy.Backoff.Max, endless: true}
 	}
 	past.buried <- err
-}
-
-// Resend handles a dead letter of a message that was sent in process, as an Ask. It returns nil if
-// the handler succeeds or rejects it, and refuses a type that JSON cannot bring back whole.
-func (k *Kind[M, R]) Resend(ctx context.Context, letter DeadLetter) error {
-	var message M
-	err := shape.CheckJSON(reflect.TypeFor[M]())
-	if err == nil && letter.Source != fmt.Sprintf("%T", message) {
-		err = fmt.Errorf("it came from %s", letter.Source)
-	}
-	if err == nil {
-		err = json.Unmarshal(letter.Payload, &message)
-	}
-	if err != nil {
-		return fmt.Errorf("the letter cannot be read as a %v: %w", reflect.TypeFor[M](), err)
-	}
-	if _, err = k.Ask(ctx, letter.Key, message); final(err) {
-		return nil
-	}
-	return err
 }

@@ -117,3 +117,19 @@ func TestTheHottestKeyIsFoundAmongMany(t *testing.T) {
 		assert.Empty(r, k.Hottest(1))
 	})
 }
+
+func TestTheKeysStuckLongestAreFoundAmongMany(t *testing.T) {
+	bubble(t, func(r *rig) {
+		k := r.run(actors.Config{Policy: parkAll}, new(poisoned).handle)
+		for n := range 300 {
+			r.tell(k, strconv.Itoa(n), 0)
+			pass(time.Millisecond)
+		}
+		all := k.Stuck(1000)
+		require.Len(r, all, 300)
+		for _, limit := range []int{0, 1, 7, 150} {
+			assert.Equal(r, all[:limit], k.Stuck(limit))
+		}
+		assert.Equal(r, "0", all[0].Key)
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
 // Parcel is a record from a source, travelling with its acknowledgement. Package intake makes
@@ -39,6 +40,10 @@ type Origin struct {
 	ID string
 	// Source says where the record is, such as "kafka orders/3@42".
 	Source string
+	// Intake names the intake that delivered the record.
+	Intake string
+	// Sent is when the source took the record.
+	Sent time.Time
 	// Key is the record's own key, which may be empty or too long to be an actor's.
 	Key     string
 	Headers []Header
@@ -52,8 +57,11 @@ type Header struct {
 }
 
 // Deliver queues a parcel. It never waits: the source bounds what it has out. After an error the
-// parcel is still the caller's, and is not closed.
+// parcel is still the caller's, and is not closed. Under [Kind.Resend] it does wait, for one attempt.
 func (k *Kind[M, R]) Deliver(ctx context.Context, key string, parcel Parcel[M]) error {
+	if ctx.Value(resending{}) != nil {
+		return k.askParcel(ctx, key, parcel)
+	}
 	from := k.senderOf(ctx)
 	t := k.newTicket(from)
 	t.parcel = parcel

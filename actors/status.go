@@ -77,13 +77,26 @@ func (k *Kind[M, R]) Stuck(limit int) []Stuck {
 		head *ticket[M, R]
 	}
 	var all []found
+	limit = max(limit, 0)
+	// Trimming as it goes keeps the work linear, and the memory small, with a million keys stuck.
+	trim := func() {
+		slices.SortFunc(all, func(a, b found) int { return compareStuck(a.Stuck, b.Stuck) })
+		all = all[:min(len(all), limit)]
+	}
+	trimmed := false
 	k.eachShard(func(s *shard[M, R]) {
 		note := func(c *cell[M, R], stuck Stuck) {
+			if stuck.Key = c.key; limit == 0 || trimmed && compareStuck(stuck, all[limit-1].Stuck) > 0 {
+				return
+			}
 			f := found{Stuck: stuck}
-			if f.Key, f.Queued = c.key, c.mail.Len(); f.Queued > 0 {
+			if f.Queued = c.mail.Len(); f.Queued > 0 {
 				f.head = c.mail.Front(1)[0].ticket
 			}
-			all = append(all, f)
+			if all = append(all, f); len(all)/2 >= limit {
+				trim()
+				trimmed = true
+			}
 		}
 		for c, t := range s.troubled {
 			stuck := Stuck{State: BackingOff, Since: t.since, Attempts: t.history.Attempts, Err: t.err}
@@ -100,8 +113,8 @@ func (k *Kind[M, R]) Stuck(limit int) []Stuck {
 			}
 		}
 	})
-	slices.SortFunc(all, func(a, b found) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Key, b.Key)) })
-	stuck := make([]Stuck, min(len(all), max(limit, 0)))
+	trim()
+	stuck := make([]Stuck, len(all))
 	for i := range stuck {
 		if stuck[i] = all[i].Stuck; all[i].head != nil {
 			origin, _ := all[i].head.origin()
@@ -110,6 +123,8 @@ func (k *Kind[M, R]) Stuck(limit int) []Stuck {
 	}
 	return stuck
 }
+
+func compareStuck(a, b Stuck) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Key, b.Key)) }
 
 // Hot is a key that gets a large share of the messages.
 type Hot struct {

@@ -103,6 +103,11 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 	if cfg.Group != nil {
 		cfg.Group.Add(supervisor.Worker{Name: in.traits.Name, Run: in.serveInGroup, Until: supervisor.UntilStopped})
 	}
+	if route.intake != nil {
+		*route.intake = in.traits.Name
+	}
+	host.Register(root, in)
+	host.Register(root, resender{in})
 	root.Add(supervisor.Component{
 		Name: "intake " + in.traits.Name,
 		Validate: func() error {
@@ -121,6 +126,12 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 	})
 	return in
 }
+
+// All returns a runtime's intakes, those of subscriptions included.
+func All(root *supervisor.Root) []*Intake { return host.Registered[*Intake](root) }
+
+// Name returns the name of the intake's source.
+func (in *Intake) Name() string { return in.traits.Name }
 
 // Owns reports whether this process is, for now, the only reader of a key's records.
 func (in *Intake) Owns(key string) bool {

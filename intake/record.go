@@ -73,8 +73,20 @@ func (r *Record) ID() string {
 	return hex.EncodeToString(h.Sum(nil)[:16])
 }
 
-func (r *Record) origin() actors.Origin {
-	return actors.Origin{ID: r.ID(), Source: r.Source(), Key: r.Key, Headers: r.Headers, Payload: r.Value}
+func (r *Record) origin(intake string) actors.Origin {
+	return actors.Origin{ID: r.ID(), Source: r.Source(), Intake: intake, Sent: r.Time, Key: r.Key, Headers: r.Headers, Payload: r.Value}
+}
+
+// recordOf is the reverse of origin.
+func recordOf(o actors.Origin) Record {
+	r := Record{Key: o.Key, Value: o.Payload, Headers: o.Headers, Time: o.Sent, Stream: o.Source}
+	if at := strings.LastIndexByte(o.Source, '@'); at >= 0 {
+		r.Stream, r.Ref = o.Source[:at], o.Source[at+1:]
+	}
+	if offset, err := strconv.ParseInt(r.Ref, 10, 64); err == nil && strconv.FormatInt(offset, 10) == r.Ref {
+		r.Offset, r.Ref = offset, ""
+	}
+	return r
 }
 
 func (r *Record) size() int {

@@ -22,8 +22,9 @@ type Target[M any] interface {
 type Route struct {
 	// wrap returns a new delivery, and the function that queues it under a key.
 	wrap     func() (*delivery, parcelSender)
-	direct   func(context.Context, Record, Escort) error
+	direct   func(ctx context.Context, key, intake string, record Record, escort Escort) error
 	shortcut Shortcut // or nil
+	intake   *string  // beside a shortcut, where New leaves its intake's name
 }
 
 type parcelSender interface {

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -31,7 +32,7 @@ var errTaken = actors.Reject(errors.New("the record has been handled by a shortc
 
 // Beside returns a route whose intake works with a shortcut.
 func (r Route) Beside(s Shortcut) Route {
-	r.shortcut = s
+	r.shortcut, r.intake = s, new(string)
 	return r
 }
 
@@ -46,16 +47,17 @@ type Escort interface {
 // Deliver queues a record whose copy is in a durable source. It never waits. After an error the
 // escort is not closed.
 func (r Route) Deliver(ctx context.Context, record Record, escort Escort) error {
-	return r.direct(ctx, record, escort)
+	return r.direct(ctx, record.Key, *cmp.Or(r.intake, new(string)), record, escort)
 }
 
-func (r *route[M]) deliver(ctx context.Context, record Record, escort Escort) error {
-	return r.target.Deliver(ctx, record.Key, &escorted[M]{escort, record, r})
+func (r *route[M]) deliver(ctx context.Context, key, intake string, record Record, escort Escort) error {
+	return r.target.Deliver(ctx, key, &escorted[M]{escort, record, intake, r})
 }
 
 type escorted[M any] struct {
 	Escort
 	record Record
+	intake string
 	route  *route[M]
 }
 
@@ -66,5 +68,5 @@ func (e *escorted[M]) Open() (message M, err error) {
 	return e.route.open(&e.record)
 }
 
-func (e *escorted[M]) Origin() actors.Origin { return e.record.origin() }
+func (e *escorted[M]) Origin() actors.Origin { return e.record.origin(e.intake) }
 func (*escorted[M]) Durable() bool           { return true }

@@ -122,8 +122,12 @@ func (t *term) takeSeat() string {
 		t.freeSeats = t.freeSeats[:last]
 		return seat
 	}
+	return newSeat(t.name)
+}
+
+func newSeat(name string) string {
 	const longest = actors.MaxKeyLength / 2
-	return "\x00" + t.name[:min(len(t.name), longest)] + "#" + strconv.FormatUint(seatsMade.Add(1), 10)
+	return "\x00" + name[:min(len(name), longest)] + "#" + strconv.FormatUint(seatsMade.Add(1), 10)
 }
 
 // turnAway ends records that were fetched and never handed over.
@@ -153,7 +157,7 @@ func (t *term) begin(d *delivery) bool {
 	return true
 }
 
-func (d *delivery) Origin() actors.Origin { return d.origin() }
+func (d *delivery) Origin() actors.Origin { return d.origin(d.term.in.traits.Name) }
 func (d *delivery) Durable() bool         { return d.term.in.traits.Durable }
 
 func (d *delivery) Close(fate actors.Fate) {

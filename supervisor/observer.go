@@ -38,18 +38,28 @@ type Event struct {
 // Publish stamps an event with the time and passes it to the observer. It never blocks.
 func (r *Root) Publish(e Event) {
 	o := &r.observer
-	if o.notify == nil {
-		return
-	}
 	e.Time = time.Now()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.queue.Len() >= observerBacklog && e.Type != PhaseChanged {
+	o.recent[o.published%len(o.recent)] = e
+	o.published++
+	if o.notify == nil || o.queue.Len() >= observerBacklog && e.Type != PhaseChanged {
 		return
 	}
 	if o.queue.Push(e, &o.buffers, false); o.queue.Len() == 1 {
 		go o.run()
 	}
+}
+
+// Recent returns the last 64 events, newest first.
+func (r *Root) Recent() (events []Event) {
+	o := &r.observer
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for age := range min(o.published, len(o.recent)) {
+		events = append(events, o.recent[(o.published-1-age)%len(o.recent)])
+	}
+	return events
 }
 
 const (
@@ -62,9 +72,11 @@ type observer struct {
 	notify func(Event)
 	logger *slog.Logger
 
-	mu      sync.Mutex
-	queue   mailbox.Queue[Event]
-	buffers mailbox.Buffers[Event]
+	mu        sync.Mutex
+	queue     mailbox.Queue[Event]
+	buffers   mailbox.Buffers[Event]
+	recent    [64]Event // a ring
+	published int
 }
 
 func (o *observer) run() {

@@ -79,6 +79,17 @@ func (r *Root) Add(c Component) {
 	r.components = append(r.components, c)
 }
 
+// Components returns the names of the components, in the order in which they start.
+func (r *Root) Components() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	names := []string{firstName}
+	for _, c := range r.components {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 // Run starts the runtime, stops it gracefully when ctx ends, and returns the result of the stop.
 // It also returns if start-up fails or the runtime is stopped in any other way. With a context
 // from [shutdown.OnSignal], a second signal forces. After the stop it returns [ErrStopped].

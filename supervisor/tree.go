@@ -31,9 +31,11 @@ type tree struct {
 	stage   lifecycle.Timer // the deadline of that stage
 }
 
+const firstName = "resources"
+
 // plant spawns the root's actor, with a child for the resource actor and for each component.
 func plant(r *Root) *tree {
-	first := Component{Name: "resources"}
+	first := Component{Name: firstName}
 	if f := host.FirstSlot(r, nil); f != nil {
 		first.Validate, first.Prepare, first.Stop, first.Force = f.Validate, f.Prepare, f.Stop, f.Force
 	}

@@ -60,8 +60,8 @@ type request[C any] struct {
 	options
 	// anonymous is set if the id is our own. It still lets a retry find a write whose outcome was
 	// unknown, but no caller can repeat it, so an outcome without events seldom needs storing.
-	anonymous bool
-	read      bool
+	anonymous bool `json:"-"`
+	read      bool `json:"-"`
 }
 
 // RequestID is how package actors learns the id, for a dead letter.

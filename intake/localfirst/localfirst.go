@@ -82,12 +82,13 @@ func New(root *supervisor.Root, name string, route intake.Route, cfg Config) *Bu
 	settings.Default(&check, "Config.MaxBytes", &cfg.MaxBytes, 64<<20)
 	settings.Default(&check, "Config.CopyTimeout", &cfg.CopyTimeout, 5*time.Second)
 	b := &Bus{
-		root: root, name: "bus " + name, cfg: cfg, route: route, nonce: rand.Text(),
+		root: root, name: "bus " + name, cfg: cfg, nonce: rand.Text(),
 		messages: map[string]*message{}, orphans: map[string]*message{}, keys: map[string]*key{}, running: map[*message]struct{}{},
 	}
 	root.Add(supervisor.Component{Name: b.name, Validate: check.Err, Suspend: b.suspend, Quiesce: b.letGo, Force: b.letGo})
 	if cfg.Intake != nil {
-		b.intake = cfg.Intake(route.Beside(shortcut{b}))
+		b.route = route.Beside(shortcut{b})
+		b.intake = cfg.Intake(b.route)
 	}
 	check.Require(b.intake != nil, "Config.Intake is nil, or returns nil")
 	return b

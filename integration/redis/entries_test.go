@@ -44,7 +44,7 @@ func TestEntriesWrittenByRedisCLIAreHandled(t *testing.T) {
 	id := r.cli("XADD", r.streams[0], "*", "tag", "x", "value", "7", "tag", "Zürich\r\n", "key", "a")[0]
 	got := <-origins
 	require.Equal(t, actors.Origin{
-		ID: got.ID, Source: "redis " + r.streams[0] + "@" + id, Key: "a", Payload: []byte("7"),
+		ID: got.ID, Intake: got.Intake, Sent: got.Sent, Source: "redis " + r.streams[0] + "@" + id, Key: "a", Payload: []byte("7"),
 		Headers: []actors.Header{{Name: "tag", Value: []byte("x")}, {Name: "tag", Value: []byte("Zürich\r\n")}},
 	}, got)
 

@@ -173,6 +173,7 @@ func letterFields(t *testing.T, open Opener) {
 			}},
 		},
 		{},
+		{Origin: actors.Origin{Intake: "intake\x00\xff", Sent: time.Date(12026, 3, 4, 5, 6, 7, 8, time.UTC), Headers: []actors.Header{{}}}},
 		{Origin: actors.Origin{Payload: []byte{}}},
 	}
 	for _, letter := range want {
@@ -205,7 +206,12 @@ func letterPages(t *testing.T, open Opener) {
 			require.Equal(t, i+j, letter.Attempts)
 		}
 		after = page[3].Ref
+		got, err := sink.Get(ctx, after)
+		require.NoError(t, err)
+		require.Equal(t, page[3], got)
 		require.NoError(t, sink.Remove(ctx, after))
+		_, err = sink.Get(ctx, after)
+		require.ErrorIs(t, err, actors.ErrNoLetter)
 	}
 	require.NoError(t, sink.Remove(ctx, after), "removing twice")
 

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrNotFound refuses a ref that names no letter in the file.
-var ErrNotFound = errors.New("no such dead letter")
+var ErrNotFound = actors.ErrNoLetter
 
 // List returns up to limit letters, oldest first, each with its Ref. It begins after the letter
 // whose Ref is given, even one that has been removed since, or at the start if after is empty. It
@@ -70,6 +70,27 @@ func (f *File) List(ctx context.Context, after string, limit int) ([]actors.Dead
 	return letters, nil
 }
 
+// Get returns the letter with a ref, or [ErrNotFound] if there is none or it has been removed.
+func (f *File) Get(_ context.Context, ref string) (actors.DeadLetter, error) {
+	file, err := os.Open(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return actors.DeadLetter{}, fmt.Errorf("%w: %w", ErrNotFound, err)
+	} else if err != nil {
+		return actors.DeadLetter{}, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	c, err := find(file, ref)
+	if err != nil {
+		return actors.DeadLetter{}, err
+	}
+	if isRemoved(c.line) {
+		return actors.DeadLetter{}, fmt.Errorf("%w: %s has been removed", ErrNotFound, ref)
+	}
+	letter, err := decode(c.line)
+	letter.Ref = ref
+	return letter, err
+}
+
 // Remove durably takes a letter off the list. Its line stays in the file, marked "removed":1.
 // Removing a letter twice is harmless.
 func (f *File) Remove(ctx context.Context, ref string) (err error) {
@@ -121,6 +142,7 @@ type cursor struct {
 	reader *bufio.Reader
 	offset int64
 	last   ref
+	line   []byte // the last
 }
 
 func newCursor(file *os.File, offset int64) *cursor {
@@ -159,6 +181,7 @@ func (c *cursor) next() (ref, []byte, error) {
 		// Another process can tear a line between our look at the file's end and our write.
 		line = line[max(0, bytes.LastIndex(line, []byte(opening))):]
 		c.last = ref{c.offset - int64(len(line)), crc32.ChecksumIEEE(line[min(removedAt+1, len(line)):])}
+		c.line = line
 		return c.last, line, nil
 	}
 }

@@ -25,7 +25,7 @@ import (
 // maxLine bounds a letter as it is written.
 const maxLine = 64 << 20
 
-// File is an [actors.DeadLetterSink]. It is safe for concurrent use, and processes on one machine
+// File is an [actors.DeadLetterStore]. It is safe for concurrent use, and processes on one machine
 // may share a file. The file only grows, but it is not held open: move it away to begin a new one.
 type File struct {
 	path   string

@@ -100,6 +100,7 @@ func TestEveryByteOfALetterComesBack(t *testing.T) {
 			Attempts: rapid.Int().Draw(t, "attempts"), Text: text.Draw(t, "text"),
 			Origin: actors.Origin{ID: text.Draw(t, "id"), Source: text.Draw(t, "source"), Key: text.Draw(t, "key"), Payload: data.Draw(t, "payload")},
 		}
+		want.Intake, want.Sent = text.Draw(t, "intake"), time.UnixMilli(rapid.Int64().Draw(t, "sent")).UTC()
 		for range rapid.IntRange(0, 3).Draw(t, "headers") {
 			want.Headers = append(want.Headers, actors.Header{Name: text.Draw(t, "name"), Value: data.Draw(t, "value")})
 		}
@@ -109,6 +110,9 @@ func TestEveryByteOfALetterComesBack(t *testing.T) {
 		require.Len(t, got, 1)
 		want.Ref, last = got[0].Ref, got[0].Ref
 		require.Equal(t, want, got[0])
+		alone, err := r.Get(t.Context(), last)
+		require.NoError(t, err)
+		require.Equal(t, want, alone)
 	})
 }
 
@@ -141,6 +145,8 @@ func TestPagesGoOnFromALetterThatWasRemoved(t *testing.T) {
 	}
 
 	restarted := open(t, r.path)
+	_, err := restarted.Get(t.Context(), refs[1])
+	require.ErrorIs(t, err, actors.ErrNoLetter)
 	keys, _ = restarted.list(refs[1], 2)
 	assert.Equal(t, []string{"c", "d"}, keys)
 	for _, want := range []string{"a", "c", "d", "e"} {

@@ -35,6 +35,8 @@ type record struct {
 	Attempts int       `json:"attempts"`
 	ID       exact     `json:"id,omitempty"`
 	Source   exact     `json:"source,omitempty"`
+	Intake   exact     `json:"intake,omitempty"`
+	Sent     *[2]int64 `json:"sent,omitempty"` // Unix seconds and nanoseconds: a producer may give a year that RFC 3339 cannot hold
 	Key      exact     `json:"key,omitempty"`
 	Headers  []header  `json:"headers,omitempty"`
 	Payload  exact     `json:"payload,omitzero"`
@@ -50,6 +52,10 @@ func encode(l actors.DeadLetter) ([]byte, error) {
 	r := record{
 		Version: version, Time: l.Time, Kind: exact(l.Kind), Error: exact(l.Error), Attempts: l.Attempts,
 		ID: exact(l.ID), Source: exact(l.Source), Key: exact(l.Key), Payload: l.Payload, Text: exact(l.Text),
+		Intake: exact(l.Intake),
+	}
+	if !l.Sent.IsZero() {
+		r.Sent = &[2]int64{l.Sent.Unix(), int64(l.Sent.Nanosecond())}
 	}
 	for _, h := range l.Headers {
 		r.Headers = append(r.Headers, header{exact(h.Name), h.Value})
@@ -68,7 +74,10 @@ func decode(line []byte) (actors.DeadLetter, error) {
 	}
 	l := actors.DeadLetter{
 		Time: r.Time, Kind: string(r.Kind), Error: string(r.Error), Attempts: r.Attempts, Text: string(r.Text),
-		Origin: actors.Origin{ID: string(r.ID), Source: string(r.Source), Key: string(r.Key), Payload: r.Payload},
+		Origin: actors.Origin{ID: string(r.ID), Source: string(r.Source), Intake: string(r.Intake), Key: string(r.Key), Payload: r.Payload},
+	}
+	if r.Sent != nil {
+		l.Sent = time.Unix(r.Sent[0], r.Sent[1]).UTC()
 	}
 	for _, h := range r.Headers {
 		l.Headers = append(l.Headers, actors.Header{Name: string(h.Name), Value: h.Value})

@@ -11,7 +11,7 @@ import (
 )
 
 // DeadLetterHeader holds, as JSON, why a message is a dead letter: its format (1), time, kind,
-// source, error and attempts. It is one header because SQS allows only ten.
+// source, intake, error and attempts. It is one header because SQS allows only ten.
 const DeadLetterHeader = "dead-letter"
 
 const longestError = 2048
@@ -28,9 +28,10 @@ func (s sink) Put(ctx context.Context, l actors.DeadLetter) error {
 		Time     time.Time `json:"time"`
 		Kind     string    `json:"kind"`
 		Source   string    `json:"source"`
+		Intake   string    `json:"intake,omitempty"`
 		Error    string    `json:"error"`
 		Attempts int       `json:"attempts"`
-	}{1, l.Time, l.Kind, l.Source, strings.ToValidUTF8(l.Error[:min(len(l.Error), longestError)], ""), l.Attempts})
+	}{1, l.Time, l.Kind, l.Source, l.Intake, strings.ToValidUTF8(l.Error[:min(len(l.Error), longestError)], ""), l.Attempts})
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func TestADeadLetterKeepsItsRecordAndSaysWhy(t *testing.T) {
 	require.NoError(t, p.DeadLetters().Put(t.Context(), actors.DeadLetter{
 		Kind: "order", Attempts: 5, Error: "x" + strings.Repeat("é", 4000),
 		Origin: actors.Origin{
-			ID: "id-1", Source: "orders/3@42", Key: "a", Payload: []byte("{}"),
+			ID: "id-1", Source: "orders/3@42", Intake: "kafka orders", Key: "a", Payload: []byte("{}"),
 			Headers: []actors.Header{header("tenant", "acme"), header(producer.DeadLetterHeader, "an earlier death")},
 		},
 	}))
@@ -91,10 +91,10 @@ func TestADeadLetterKeepsItsRecordAndSaysWhy(t *testing.T) {
 	require.Contains(t, m.Headers, header("tenant", "acme"))
 
 	type reason struct {
-		Format, Attempts    int
-		Kind, Source, Error string
+		Format, Attempts            int
+		Kind, Source, Intake, Error string
 	}
 	var why reason
 	require.NoError(t, json.Unmarshal([]byte(actors.Origin{Headers: m.Headers}.Header(producer.DeadLetterHeader)), &why))
-	require.Equal(t, reason{1, 5, "order", "orders/3@42", "x" + strings.Repeat("é", 1023)}, why)
+	require.Equal(t, reason{1, 5, "order", "orders/3@42", "kafka orders", "x" + strings.Repeat("é", 1023)}, why)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/lull-go/lull/supervisor/policy"
 )
 
-// DeadLetters is an [actors.DeadLetterSink] in the store's database, so that every process sees
+// DeadLetters is an [actors.DeadLetterStore] in the store's database, so that every process sees
 // the same letters. A letter can have up to 64 MiB.
 type DeadLetters struct {
 	driver *driver
@@ -72,6 +72,19 @@ func (s *DeadLetters) List(ctx context.Context, after string, limit int) ([]acto
 	return letters, s.driver.unavailable(err)
 }
 
+// Get returns the letter with a Ref, or [actors.ErrNoLetter].
+func (s *DeadLetters) Get(ctx context.Context, ref string) (actors.DeadLetter, error) {
+	id, err := parseRef(ref)
+	if err != nil {
+		return actors.DeadLetter{}, err
+	}
+	letter, err := first(query(ctx, s.driver.reads, scanLetter, `SELECT id, `+letterColumns+` FROM lull_dead_letters WHERE id = $1`, id))
+	if err == nil && letter.Ref == "" {
+		return letter, fmt.Errorf("%w: %s", actors.ErrNoLetter, ref)
+	}
+	return letter, s.driver.unavailable(err)
+}
+
 // Remove deletes the letter with a Ref, if it is there. No Ref is ever used again.
 func (s *DeadLetters) Remove(ctx context.Context, ref string) error {
 	id, err := parseRef(ref)
@@ -85,17 +98,24 @@ func (s *DeadLetters) Remove(ctx context.Context, ref string) error {
 func parseRef(ref string) (int64, error) {
 	id, err := strconv.ParseUint(ref, 10, 63)
 	if err != nil {
-		return 0, fmt.Errorf("%q is not the Ref of a dead letter in this store", ref)
+		return 0, fmt.Errorf("%w: %q is not the Ref of one in this store", actors.ErrNoLetter, ref)
 	}
 	return int64(id), nil
 }
 
 func encodeLetter(l actors.DeadLetter) (letterRow, error) {
-	pairs := make([][2][]byte, len(l.Headers)) // a name need not be UTF-8
+	entries := make([][][]byte, len(l.Headers)) // a name need not be UTF-8
 	for i, h := range l.Headers {
-		pairs[i] = [2][]byte{[]byte(h.Name), h.Value}
+		entries[i] = [][]byte{[]byte(h.Name), h.Value}
 	}
-	headers, err := json.Marshal(pairs)
+	if l.Intake != "" || !l.Sent.IsZero() {
+		sent, err := l.Sent.UTC().MarshalBinary() // as text it could not hold every year that a producer may give
+		if err != nil {
+			return letterRow{}, err
+		}
+		entries = append(entries, [][]byte{nil, []byte(l.Intake), sent})
+	}
+	headers, err := json.Marshal(entries)
 	if err != nil {
 		return letterRow{}, err
 	}
@@ -118,10 +138,14 @@ func scanLetter(rows *sql.Rows, l *actors.DeadLetter) error {
 	if payload.Valid { // a Kafka tombstone is not an empty record
 		l.Payload = blob(payload.V)
 	}
-	var pairs [][2][]byte
-	err := errors.Join(l.Time.UnmarshalText(at), json.Unmarshal(headers, &pairs))
-	for _, pair := range pairs {
-		l.Headers = append(l.Headers, actors.Header{Name: string(pair[0]), Value: pair[1]})
+	var entries [][3][]byte
+	err := errors.Join(l.Time.UnmarshalText(at), json.Unmarshal(headers, &entries))
+	for _, e := range entries {
+		if e[0] == nil {
+			l.Intake, err = string(e[1]), errors.Join(err, l.Sent.UnmarshalBinary(e[2]))
+		} else {
+			l.Headers = append(l.Headers, actors.Header{Name: string(e[0]), Value: e[1]})
+		}
 	}
 	return err
 }

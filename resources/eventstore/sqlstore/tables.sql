@@ -47,6 +47,6 @@ CREATE TABLE lull_dead_letters (
   message_id {bytes} NOT NULL,
   source     {bytes} NOT NULL,
   printed    {bytes} NOT NULL,
-  headers    text NOT NULL, -- JSON: [name, value] pairs in base64
+  headers    text NOT NULL, -- JSON: [name, value] pairs in base64, then for a record [null, intake, sent]
   payload    {bytes}
 );
