@@ -201,7 +201,8 @@ func (in *Intake) serveAlone(served chan<- struct{}) {
 	defer close(served)
 	trouble := outage{in: in, doing: "serve"}
 	for {
-		steady := time.AfterFunc(2*in.cfg.Backoff.Max, trouble.over)
+		// Longer than any client takes to give up on a silent broker, which is no recovery.
+		steady := time.AfterFunc(time.Minute, trouble.over)
 		err := in.serve(in.serving)
 		if steady.Stop(); err == nil {
 			return

@@ -24,9 +24,10 @@ type Kind[S, C, E any] struct {
 	events   *catalog[E]
 	actors   *actors.Kind[request[C], Result[S, E]]
 
-	plain      bool   // whether assigning an S copies all of it
-	schema     string // of snapshots
-	unfaithful sync.Once
+	plain       bool   // whether assigning an S copies all of it
+	schema      string // of snapshots
+	unfaithful  sync.Once
+	unreachable sync.Once
 }
 
 // New registers a kind of aggregate with the root. The name is stored with every event, so it must

@@ -76,6 +76,11 @@ func (k *Kind[S, C, E]) encodeSnapshot(f folded[S], last eventstore.Record) (_ [
 // loadSnapshot returns the stored state, or the empty one if that is in any doubt.
 func (k *Kind[S, C, E]) loadSnapshot(ctx context.Context, key string, within bound) folded[S] {
 	stored, err := k.behavior.Snapshots.LoadSnapshot(ctx, k.stream(key))
+	if err != nil && ctx.Err() == nil {
+		k.unreachable.Do(func() {
+			k.root.Logger().Warn("a snapshot could not be read, so its state loads from its events", "kind", k.name, "error", err)
+		})
+	}
 	var s snapshot
 	if err != nil || stored.Seq < 1 || stored.Seq > within.seq || json.Unmarshal(stored.Body, &s) != nil {
 		return folded[S]{}
