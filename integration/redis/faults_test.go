@@ -146,7 +146,7 @@ func TestARestartOfRedisIsRiddenOut(t *testing.T) {
 
 			r.server.Kill()
 			held.open()
-			r.awaitLog("acknowledge to")
+			r.awaitLog("the source is failing")
 			refused := r.next("late")
 			err := p.Publish(t.Context(), refused)
 			require.ErrorIs(t, err, resources.ErrNotWritten)
