@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/internal/draw"
 )
 
 const chartWidth, chartHeight = 480.0, 200.0
@@ -21,18 +22,18 @@ func barChart(r bench.Result, m bench.Metric) template.HTML {
 	}
 	at := func(v float64) float64 { return left + (right-left)*v/most }
 	pitch := min(max(chartHeight/float64(len(r.Rows)), 26), 44)
-	var c canvas
+	var c draw.Canvas
 	for i, row := range r.Rows {
 		y, median, values := pitch*(float64(i)+0.5), row.Median(m), row.Values(m)
-		c.text(left-10, y, "end", ink, row.Engine)
+		c.Text(left-10, y, "end", draw.Ink, row.Engine)
 		if len(values) == 0 {
 			continue
 		}
-		c.rect(left, at(median), y, 20, colour(i))
-		c.line(at(values[0]), y, at(slices.Max(values)), y, 1.5, ink)
-		c.text(at(slices.Max(values))+8, y, "start", ink, figure(m, median))
+		c.Rect(left, at(median), y, 20, draw.Colour(i))
+		c.Line(at(values[0]), y, at(slices.Max(values)), y, 1.5, draw.Ink)
+		c.Text(at(slices.Max(values))+8, y, "start", draw.Ink, figure(m, median))
 	}
-	return c.finish(chartWidth, pitch*float64(len(r.Rows)), label(m)+" by engine")
+	return c.Finish(chartWidth, pitch*float64(len(r.Rows)), label(m)+" by engine")
 }
 
 // lineChart draws a line for each engine over the steps, on a log scale of a metric's unit.
@@ -50,13 +51,13 @@ func lineChart(title string, unit bench.Metric, steps []string, rows []bench.Row
 	axis := newLogAxis(10, bottom, top, values)
 	at := func(step int) float64 { return left + (right-left)*(float64(step)+0.5)/float64(len(steps)) }
 
-	var c canvas
+	var c draw.Canvas
 	for _, tick := range axis.ticks() {
-		c.line(left, axis.at(tick), right, axis.at(tick), 1, rule)
-		c.text(left-8, axis.at(tick), "end", muted, figure(unit, tick))
+		c.Line(left, axis.at(tick), right, axis.at(tick), 1, draw.Rule)
+		c.Text(left-8, axis.at(tick), "end", draw.Muted, figure(unit, tick))
 	}
 	for step, name := range steps {
-		c.text(at(step), bottom+16, "middle", muted, name)
+		c.Text(at(step), bottom+16, "middle", draw.Muted, name)
 	}
 	for engine, row := range slices.Backward(rows) { // the first is drawn on top
 		for step := range steps {
@@ -65,12 +66,12 @@ func lineChart(title string, unit bench.Metric, steps []string, rows []bench.Row
 				continue
 			}
 			if step > 0 && value(engine, step-1) > 0 {
-				c.line(at(step-1), axis.at(value(engine, step-1)), at(step), axis.at(v), 2, colour(engine))
+				c.Line(at(step-1), axis.at(value(engine, step-1)), at(step), axis.at(v), 2, draw.Colour(engine))
 			}
-			c.dot(at(step), axis.at(v), colour(engine), row.Engine+": "+figure(unit, v))
+			c.Dot(at(step), axis.at(v), draw.Colour(engine), row.Engine+": "+figure(unit, v))
 		}
 	}
-	return c.finish(chartWidth, chartHeight, title)
+	return c.Finish(chartWidth, chartHeight, title)
 }
 
 func latencyChart(r bench.Result) template.HTML {

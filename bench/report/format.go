@@ -5,41 +5,24 @@ package report
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/internal/draw"
 )
 
 // figure writes a value of a metric to three digits, with its unit.
 func figure(m bench.Metric, v float64) string {
 	switch {
 	case m.IsRate():
-		return scaled(v, "/s", " k/s", " M/s", " G/s")
+		return draw.Scaled(v, "/s", " k/s", " M/s", " G/s")
 	case strings.HasSuffix(string(m), "_ns"):
-		return scaled(v, " ns", " µs", " ms", " s")
+		return draw.Scaled(v, " ns", " µs", " ms", " s")
 	case strings.Contains(string(m), "bytes"):
-		return scaled(v, " B", " kB", " MB", " GB")
+		return draw.Scaled(v, " B", " kB", " MB", " GB")
 	}
-	return digits(v)
-}
-
-func scaled(v float64, units ...string) string {
-	for len(units) > 1 && v >= 999.5 {
-		v, units = v/1000, units[1:]
-	}
-	return digits(v) + units[0]
-}
-
-// digits rounds to three digits, and to no more than three places.
-func digits(v float64) string {
-	scale := 1000.0
-	for limit := 1.0; scale > 1 && v >= limit; limit *= 10 {
-		scale /= 10
-	}
-	return strconv.FormatFloat(math.Round(v*scale)/scale, 'f', -1, 64)
+	return draw.Digits(v)
 }
 
 // label is a metric's name for people.
@@ -139,7 +122,7 @@ func verdictLines(report bench.Report) (lines []verdictLine) {
 			}
 			bound, measured := figure(v.Metric, v.Bound), figure(v.Metric, v.Measured)
 			if v.Peer != "" {
-				bound, measured = digits(v.Bound)+"× "+v.Peer, digits(v.Measured)+"×"
+				bound, measured = draw.Digits(v.Bound)+"× "+v.Peer, draw.Digits(v.Measured)+"×"
 			}
 			line := verdictLine{r.Workload, fmt.Sprintf("%s %s %s", label(v.Metric), sign, bound), measured, "missed"}
 			if v.Met {

@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/internal/draw"
 )
 
 //go:embed page.html
 var pageText string
 
-var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{"colour": colour}).Parse(pageText))
+var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{"colour": draw.Colour, "style": func() template.CSS { return draw.Style }}).Parse(pageText))
 
 type page struct {
 	bench.Report

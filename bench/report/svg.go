@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/internal/draw"
 )
 
 // SVG writes one chart of how many times better or worse than its peer lull was, at each target.
@@ -55,30 +56,30 @@ func ratioChart(report bench.Report) template.HTML {
 	}
 	axis, bottom := newLogAxis(2, left, right, values), top+pitch*float64(len(all))
 
-	var c canvas
-	c.text(16, 22, "start", ink, title)
-	c.line(right-44, 14, right-44, 30, 2, ink)
-	c.text(right, 22, "end", muted, "target")
+	var c draw.Canvas
+	c.Text(16, 22, "start", draw.Ink, title)
+	c.Line(right-44, 14, right-44, 30, 2, draw.Ink)
+	c.Text(right, 22, "end", draw.Muted, "target")
 	ticks := axis.ticks()
 	for i, tick := range ticks {
-		c.line(axis.at(tick), top-4, axis.at(tick), bottom, 1, rule)
+		c.Line(axis.at(tick), top-4, axis.at(tick), bottom, 1, draw.Rule)
 		if len(ticks) <= 10 || i%2 == 0 {
-			c.text(axis.at(tick), top-14, "middle", muted, digits(tick)+"×")
+			c.Text(axis.at(tick), top-14, "middle", draw.Muted, draw.Digits(tick)+"×")
 		}
 	}
-	c.line(axis.at(1), top-4, axis.at(1), bottom, 1, muted)
+	c.Line(axis.at(1), top-4, axis.at(1), bottom, 1, draw.Muted)
 	for i, r := range all {
-		y, fill := top+pitch*(float64(i)+0.5), good
+		y, fill := top+pitch*(float64(i)+0.5), draw.Good
 		if !r.met {
-			fill = bad
-			c.text(width-16, y, "end", bad, "missed")
+			fill = draw.Bad
+			c.Text(width-16, y, "end", draw.Bad, "missed")
 		}
-		c.text(16, y, "start", ink, r.workload)
-		c.text(130, y, "start", muted, r.versus)
-		c.rect(axis.at(1), axis.at(r.measured), y, 14, fill)
-		c.line(axis.at(r.target), y-10, axis.at(r.target), y+10, 2, ink)
-		c.text(right+56, y, "end", ink, digits(r.measured)+"×")
+		c.Text(16, y, "start", draw.Ink, r.workload)
+		c.Text(130, y, "start", draw.Muted, r.versus)
+		c.Rect(axis.at(1), axis.at(r.measured), y, 14, fill)
+		c.Line(axis.at(r.target), y-10, axis.at(r.target), y+10, 2, draw.Ink)
+		c.Text(right+56, y, "end", draw.Ink, draw.Digits(r.measured)+"×")
 	}
-	c.text(16, bottom+20, "start", muted, fmt.Sprint(report.Machine))
-	return c.finish(width, bottom+40, title)
+	c.Text(16, bottom+20, "start", draw.Muted, fmt.Sprint(report.Machine))
+	return c.Finish(width, bottom+40, title)
 }
