@@ -1,4 +1,4 @@
-// Command lull measures lull beside other designs.
+// Command lull measures lull beside other designs, and models supervision settings.
 package main
 
 import (
@@ -18,6 +18,7 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Bench benchCommand `cmd:"" help:"Measure lull beside other ways to handle messages in order per key."`
+	Model modelCommand `cmd:"" help:"Try retry, breaker, restart and stop settings against simulated faults."`
 }
 
 func main() {

@@ -17,16 +17,16 @@ func (f Fault) err() error { return cmp.Or(f.Error, errUnmarked) }
 
 func (f Fault) covers(t time.Duration) bool { return t >= f.At && (f.For == 0 || t < f.At+f.For) }
 
-// end is when the fault is over.
-func (f Fault) end() time.Duration {
+// End is when the fault is over. For one that lasts, that is long after every run.
+func (f Fault) End() time.Duration {
 	if f.For == 0 && f.Type != Poison && f.Type != Crash {
 		return never
 	}
 	return f.At + f.For
 }
 
-// heals reports whether there is such a thing as recovering from the fault.
-func (f Fault) heals() bool { return f.Type != Sigterm && f.Type != SlowFlush }
+// Heals reports whether there is such a thing as recovering from the fault.
+func (f Fault) Heals() bool { return f.Type != Sigterm && f.Type != SlowFlush }
 
 // call is how an attempt goes. That is settled as it begins.
 type call struct {
@@ -54,7 +54,7 @@ func attempt(faults []Fault, now time.Duration, m *message) call {
 				c.err = cmp.Or(c.err, f.err())
 			}
 		case Hanging:
-			blocked = max(blocked, f.end()-now)
+			blocked = max(blocked, f.End()-now)
 		case Slow:
 			c.takes += f.Delay
 		default:

@@ -79,6 +79,7 @@ func Parse(data []byte, opts Options) (Model, error) {
 	if doc.Has("Stop.QuietPeriod") && file.Stop.QuietPeriod == 0 {
 		file.Stop.QuietPeriod = noQuietPeriod
 	}
+	file.fillLists()
 
 	var c settings.Check
 	for i, name := range file.Errors {

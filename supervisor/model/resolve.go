@@ -47,6 +47,7 @@ type plan struct {
 func (m Model) resolve() (*plan, error) {
 	var c settings.Check
 	p := &plan{Model: m}
+	p.fillLists()
 	checkTime(&c, "Duration", p.Duration)
 	p.resolveLoad(&c)
 	settings.Default(&c, "Kind.Concurrency", &p.Kind.Concurrency, 1<<14)
@@ -60,9 +61,6 @@ func (m Model) resolve() (*plan, error) {
 	c.Add("Stop.", p.Stop.resolve())
 	c.Add("Expect.", p.Expect.validate())
 
-	if len(p.Scenarios) == 0 {
-		p.Scenarios = []Scenario{{Name: "calm"}}
-	}
 	c.Require(len(p.Scenarios) <= maxListed, "Scenarios has %d entries: the most is %d", len(p.Scenarios), maxListed)
 	taken := map[string]bool{}
 	for i, s := range p.Scenarios {
@@ -75,6 +73,15 @@ func (m Model) resolve() (*plan, error) {
 		}
 	}
 	return p, c.Err()
+}
+
+func (m *Model) fillLists() {
+	if len(m.Policies) == 0 {
+		m.Policies = []Policy{{Name: "default"}}
+	}
+	if len(m.Scenarios) == 0 {
+		m.Scenarios = []Scenario{{Name: "calm"}}
+	}
 }
 
 func (p *plan) resolveLoad(c *settings.Check) {
@@ -102,9 +109,7 @@ func (p *plan) resolveLoad(c *settings.Check) {
 }
 
 func (p *plan) resolvePolicies(c *settings.Check) {
-	if p.Policies = slices.Clone(p.Policies); len(p.Policies) == 0 {
-		p.Policies = []Policy{{Name: "default"}}
-	}
+	p.Policies = slices.Clone(p.Policies)
 	c.Require(len(p.Policies) <= maxListed, "Policies has %d entries: the most is %d", len(p.Policies), maxListed)
 	var names []string
 	taken := map[string]bool{}

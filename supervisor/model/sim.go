@@ -131,8 +131,8 @@ func (p *plan) newSim(named Policy, scenario Scenario, seed uint64) *sim {
 	s.kind.numbered, s.kind.named = make([]*cell, p.Load.Keys), map[string]*cell{}
 	s.source.due.ring, s.breaker.prober.ring = s.feed, s.probe
 	for _, f := range s.faults {
-		if f.heals() {
-			s.onset, s.healed, s.Recovery = min(s.onset, f.At), max(s.healed, f.end()), NotRecovered
+		if f.Heals() {
+			s.onset, s.healed, s.Recovery = min(s.onset, f.At), max(s.healed, f.End()), NotRecovered
 		}
 	}
 	return s
@@ -203,7 +203,7 @@ func (s *sim) scheduleFaults() {
 			s.after(f.At, func() { s.after(0, func() { s.crash(s.tree.workers[f.Child], f.err()) }) })
 		case f.Type != Poison:
 			s.after(f.At, func() { s.explain("fault", "%s begins", f.Type) })
-			s.after(f.end(), func() { s.explain("fault", "%s ends", f.Type) })
+			s.after(f.End(), func() { s.explain("fault", "%s ends", f.Type) })
 		}
 	}
 	s.after(s.healed, func() {}) // so that recovery is looked for at that very moment
@@ -250,7 +250,9 @@ func (s *sim) decided(who string, err error, h policy.History, d policy.Decision
 	if s.jitter != nil {
 		d.Delay = s.jitter(who, d)
 	}
-	s.Recovery = NotRecovered
+	if s.onset < never {
+		s.Recovery = NotRecovered
+	}
 	s.Timeline.open().count(d.Directive, 1)
 	if s.listener == nil {
 		return d
