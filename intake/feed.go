@@ -95,6 +95,7 @@ func (t *term) fetchAll() {
 			ctx.end()
 		case err == nil:
 			trouble.over()
+			t.in.unserved.over()
 		case ctx.Err() == nil:
 			trouble.wait(ctx, err)
 		}

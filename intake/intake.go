@@ -67,6 +67,8 @@ type Intake struct {
 	// copiesOnly stands in for a suspension where a [Shortcut] still expects records.
 	copiesOnly atomic.Bool
 
+	unserved outage // of the source's Serve
+
 	mu      sync.Mutex
 	terms   []*term
 	outages int           // things that are failing now
@@ -96,6 +98,7 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 	check.Require(source != nil, "the source is nil")
 	check.Require(source == nil || in.traits.Name != "", "the source's Traits.Name is empty")
 	in.logger = root.Logger().With("intake", in.traits.Name)
+	in.unserved = outage{in: in, doing: "serve"}
 	in.settling = within(context.Background())
 	in.patient = within(in.settling)
 	in.serving = within(in.patient)
@@ -199,9 +202,10 @@ func (in *Intake) serveInGroup(ctx context.Context) error {
 
 func (in *Intake) serveAlone(served chan<- struct{}) {
 	defer close(served)
-	trouble := outage{in: in, doing: "serve"}
+	trouble := &in.unserved
 	for {
-		// Longer than any client takes to give up on a silent broker, which is no recovery.
+		// A fetch ends the outage. With nothing to read, so does serving for longer than any client
+		// takes to give up on a silent broker.
 		steady := time.AfterFunc(time.Minute, trouble.over)
 		err := in.serve(in.serving)
 		if steady.Stop(); err == nil {
