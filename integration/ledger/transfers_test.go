@@ -122,12 +122,15 @@ func (ts *transfers) interrupt(l ledger, after int64, signal os.Signal) (signall
 // settle repeats the transfers that got no answer, and waits for all to end. Each balance must then
 // be what the completed ones make it. It returns the number of events of all accounts.
 func (ts *transfers) settle(l ledger) (events int64) {
-	moved := map[string]int64{}
 	for n := range ts.begun.Load() {
 		tr := nthTransfer(n)
 		if _, accepted := ts.accepted.Load(tr.id); !accepted {
 			require.Equal(l.t, http.StatusAccepted, l.ask(tr.request()).Code)
 		}
+	}
+	moved := map[string]int64{}
+	for n := range ts.begun.Load() {
+		tr := nthTransfer(n)
 		status := l.awaitEnding(tr)
 		if status == "completed" {
 			moved[tr.from] -= tr.amount
