@@ -34,7 +34,8 @@ func (tr *traffic) sendBatches(n int) {
 	for range n {
 		batch := make([]record, tr.batch)
 		for i := range batch {
-			key := fmt.Sprint("account-", tr.count%7)
+			// Many accounts keep moto quick: its long poll ignores a group that was busy as it began.
+			key := fmt.Sprint("account-", tr.count/3%23)
 			next := int64(len(tr.amounts[key]) + 1)
 			batch[i], tr.amounts[key] = deposit(key, next), append(tr.amounts[key], next)
 			tr.count, tr.total = tr.count+1, tr.total+next
