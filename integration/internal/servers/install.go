@@ -29,6 +29,7 @@ var sources = map[string]source{
 	"mongod":       {conda: "mongodb", variable: mongoVariable},
 	"moto_server":  {conda: "moto", variable: motoVariable},
 	"opensearch":   {conda: "opensearch", variable: openSearchVariable, refusesRoot: true},
+	"chromium":     {apt: "chromium"},
 	"kcat":         {apt: "kcat"},
 }
 
@@ -153,8 +154,11 @@ for program in usr/bin/*; do
 	cat >"bin/${program##*/}" <<'END'
 #!/bin/sh
 usr=${0%/*}/../usr
-for lib in "$usr"/lib/*-linux-*; do export LD_LIBRARY_PATH="$lib"; done
-exec "$usr/bin/${0##*/}" "$@"
+name=${0##*/}
+for lib in "$usr"/lib/*-linux-*; do export LD_LIBRARY_PATH="$lib:$lib/pulseaudio:$usr/../lib/${lib##*/}"; done
+# Chromium's own launcher looks for it in the system's /usr/lib.
+if [ -x "$usr/lib/$name/$name" ]; then exec "$usr/lib/$name/$name" "$@"; fi
+exec "$usr/bin/$name" "$@"
 END
 done
 chmod +x bin/*`
