@@ -1,4 +1,4 @@
-// Command lull measures lull beside other designs, and models supervision settings.
+// Command lull measures and models lull, and inspects a running service.
 package main
 
 import (
@@ -17,8 +17,11 @@ import (
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Bench benchCommand `cmd:"" help:"Measure lull beside other ways to handle messages in order per key."`
-	Model modelCommand `cmd:"" help:"Try retry, breaker, restart and stop settings against simulated faults."`
+	Bench  benchCommand  `cmd:"" help:"Measure lull beside other ways to handle messages in order per key."`
+	Model  modelCommand  `cmd:"" help:"Try retry, breaker, restart and stop settings against simulated faults."`
+	Status statusCommand `cmd:"" help:"Show a running service's phase, rates, mailboxes and lag."`
+	Keys   keysCommand   `cmd:"" help:"List a running service's stuck or hot keys, and retry or dead-letter a stuck one."`
+	DLQ    dlqCommand    `cmd:"" name:"dlq" help:"List, read and redrive a running service's dead letters."`
 }
 
 func main() {
