@@ -15,7 +15,13 @@ func (w *worker[M, R]) handleBatch(c *cell[M, R], batcher Batcher[M, R], mail []
 	if err := w.gather(c, mail); err != nil || len(w.calls) == 0 {
 		return err
 	}
-	handled, broken := w.receiveBatch(c, batcher)
+	var handled int
+	var broken bool
+	if w.kind.telemetry != nil {
+		handled, broken = w.receiveBatchObserved(c, batcher)
+	} else {
+		handled, broken = w.receiveBatch(c, batcher)
+	}
 
 	var failure error
 	for i := range w.calls {

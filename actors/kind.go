@@ -9,6 +9,7 @@ import (
 
 	"github.com/lull-go/lull/internal/admission"
 	"github.com/lull-go/lull/internal/host"
+	"github.com/lull-go/lull/internal/telemetry"
 	"github.com/lull-go/lull/mailbox"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -34,6 +35,8 @@ type Kind[M, R any] struct {
 	janitor  sync.WaitGroup
 	occupied atomic.Int32  // shards that a stop still waits for
 	vacant   chan struct{} // closed when there are none
+
+	telemetry *telemetry.Kind // or nil
 }
 
 // base is the part of a kind that does not depend on its types.
@@ -70,6 +73,7 @@ func New[M, R any, A Actor[M, R]](root *supervisor.Root, name string, spawn func
 		s.kind, s.index = k, i
 		s.tally.Bind(k.gate, &s.mu)
 	}
+	k.telemetry = host.Telemetry(root).Kind(name, func() telemetry.KindStats { return telemetry.KindStats(k.Stats()) })
 	host.Register(root, k)
 	root.Add(supervisor.Component{
 		Name:     "kind " + name,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lull-go/lull/internal/admission"
 	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/internal/telemetry"
 	"github.com/lull-go/lull/mailbox"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -35,6 +36,9 @@ type worker[M, R any] struct {
 	turn
 	calls  []Call[M, R]
 	places []int // where each call's message stands in the turn's mail
+
+	spans      []telemetry.Span // of the calls
+	nextSample uint64           // the value of begun from which a plain Tell is due to be timed
 }
 
 // turn is the result of a turn.
@@ -159,6 +163,9 @@ func (w *worker[M, R]) handle(c *cell[M, R], mail []envelope[M, R]) (err error) 
 			return w.handleBatch(c, c.actor.(Batcher[M, R]), mail)
 		}
 		if e.ticket == nil && k.cfg.HandlerTimeout == 0 {
+			if k.telemetry != nil && w.begun.Load() >= w.nextSample {
+				return w.samplePlain(c, mail)
+			}
 			return w.handlePlain(c, mail)
 		}
 		ctx, message, err := open(c, e)
@@ -167,7 +174,9 @@ func (w *worker[M, R]) handle(c *cell[M, R], mail []envelope[M, R]) (err error) 
 			continue
 		}
 		var reply R
-		if err == nil {
+		if err == nil && k.telemetry != nil {
+			reply, err = w.receiveObserved(ctx, c, message)
+		} else if err == nil {
 			reply, err = w.receive(ctx, c, message)
 		}
 		if !final(err) {

@@ -55,6 +55,8 @@ type Setup struct {
 type Tuning struct {
 	// KeyCapacity, Capacity, Concurrency and MaxResident are lull's: see [actors.Config].
 	KeyCapacity, Capacity, Concurrency, MaxResident int
+	// Metrics gives lull an OpenTelemetry meter provider.
+	Metrics bool
 	// Lanes is the number of channels that the lanes engine hashes keys onto. Default 64.
 	Lanes int
 	// Buffer is the capacity of each channel in the lanes and goroutine engines. By default it

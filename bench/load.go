@@ -148,6 +148,7 @@ func (l Load) describe() string {
 	add(l.SlowKeys > 0, "slow-keys=%d slow-cost=%v", l.SlowKeys, l.SlowCost)
 	add(l.Batch > 1, "batch=%d", l.Batch)
 	add(l.Ask, "ask")
+	add(l.Metrics, "metrics")
 	add(l.Rate > 0, "rate=%s", strconv.FormatFloat(l.Rate, 'f', -1, 64))
 	add(l.Speed > 0, "speed=%g", l.Speed)
 	add(l.SLO > 0, "slo=%v", l.SLO)

@@ -86,7 +86,7 @@ func (t *term) fetchAll() {
 			break
 		}
 		err := guard.Call(func() (err error) {
-			fetched, err = t.reader.Fetch(ctx, room)
+			fetched, err = t.fetch(ctx, room)
 			return err
 		})
 		switch {
@@ -131,6 +131,9 @@ func (t *term) send(o outgoing) error {
 		}
 	}
 	ctx := traceparent.Into(cmp.Or(o.Chain, context.Background()), o.Header(traceparent.Header))
+	if !t.in.traits.Unsuspended { // one that carries this process's own work begins no trace
+		ctx = t.in.telemetry.Arrive(ctx)
+	}
 	return o.send(ctx, cmp.Or(o.seat, o.Key))
 }
 
@@ -170,7 +173,7 @@ func (t *term) settleAll(ctx context.Context) error {
 		taken, last := t.awaitEnded(&batch)
 		offered := batch
 		for batch.size() > 0 {
-			err := guard.Call(func() error { return t.reader.Settle(ctx, &batch) })
+			err := guard.Call(func() error { return t.settle(ctx, &batch) })
 			switch {
 			case err == nil:
 				trouble.over()
@@ -185,6 +188,7 @@ func (t *term) settleAll(ctx context.Context) error {
 				trouble.wait(ctx, err)
 			}
 		}
+		t.in.telemetry.Settled(len(offered.Done), len(offered.Back)+len(offered.Interrupted))
 		batch = Batch{emptied(offered.Done), emptied(offered.Back), emptied(offered.Interrupted)}
 		if t.release(taken); last {
 			return nil

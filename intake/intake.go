@@ -14,6 +14,7 @@ import (
 	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/internal/telemetry"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -58,6 +59,8 @@ type Intake struct {
 	route  Route
 	cfg    Config
 
+	telemetry *telemetry.Intake // or nil
+
 	// Each of these ends no later than the next.
 	fetching scope // ends when the source is suspended or quiesced
 	serving  scope // ends at Stop
@@ -99,6 +102,7 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 	check.Require(source == nil || in.traits.Name != "", "the source's Traits.Name is empty")
 	in.logger = root.Logger().With("intake", in.traits.Name)
 	in.unserved = outage{in: in, doing: "serve"}
+	in.telemetry = in.observe()
 	in.settling = within(context.Background())
 	in.patient = within(in.settling)
 	in.serving = within(in.patient)

@@ -78,7 +78,7 @@ func (p *parcel[M]) Open() (message M, err error) {
 	if !p.term.begin(&p.delivery) {
 		return message, actors.ErrWithdrawn
 	}
-	return p.route.open(&p.Record)
+	return p.decode()
 }
 
 func (r *route[M]) open(record *Record) (message M, err error) {

@@ -31,6 +31,9 @@ type Traits struct {
 	Name string
 	// System names the sort of source, such as "kafka", for telemetry.
 	System string
+	// Destination and Group name its topics, streams or queue, and its consumer group, for
+	// telemetry. Destination defaults to Name.
+	Destination, Group string
 	// Durable says that the source keeps what it has not delivered. A stop suspends such a source
 	// at once. Any other is read until admission closes.
 	Durable bool

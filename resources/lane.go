@@ -113,7 +113,9 @@ func (w *Writer[T]) take(l *lane[T], items *[]T) bool {
 func (w *Writer[T]) write(items []T, results []error) {
 	ctx, cancel := context.WithTimeout(w.ctx, w.cfg.Timeout)
 	defer cancel()
-	err := guard.Call(func() error { return w.cfg.Write(ctx, items, results) })
+	err := w.telemetry.Flush(results, func() error {
+		return guard.Call(func() error { return w.cfg.Write(ctx, items, results) })
+	})
 	if err == nil {
 		return
 	}

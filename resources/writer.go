@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/internal/telemetry"
 	"github.com/lull-go/lull/supervisor"
 )
 
@@ -65,6 +67,8 @@ type Writer[T any] struct {
 	cancel context.CancelFunc
 	spare  sync.Pool // of *pending[T], for Write
 
+	telemetry *telemetry.Writer // or nil
+
 	mu           sync.Mutex
 	refusal      error // why items are refused, or nil
 	lanes        []lane[T]
@@ -80,6 +84,11 @@ func NewWriter[T any](root *supervisor.Root, name string, cfg WriterConfig[T]) *
 	w := &Writer[T]{cfg: cfg, name: name, root: root, seed: maphash.MakeSeed(), refusal: supervisor.ErrNotStarted}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.lanes = make([]lane[T], cfg.Lanes)
+	w.telemetry = host.Telemetry(root).Writer(name, func() int {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.count
+	})
 	Add(root, Resource{
 		Name:     name,
 		Validate: func() error { return invalid },

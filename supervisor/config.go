@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/lull-go/lull/internal/settings"
 )
@@ -32,9 +34,18 @@ type Config struct {
 	// it, so its last calls may come just after Stop has returned. If it falls 4,096 events
 	// behind, it misses further ones but for changes of phase.
 	Observer func(Event)
+	// MeterProvider gets the runtime's metrics. Shut it down after the stop, so that it can export
+	// the report. Default none: the global provider is never used.
+	MeterProvider metric.MeterProvider
+	// TracerProvider gets the runtime's spans. Default none, and a sender's trace is passed on all
+	// the same.
+	TracerProvider trace.TracerProvider
 	// System is the Proto.Actor system to live in. It is never shut down. Default: a private one.
 	System *actor.ActorSystem
 }
+
+// Config returns the runtime's settings, with the defaults filled in.
+func (r *Root) Config() Config { return r.cfg }
 
 func (c Config) resolve() (Config, error) {
 	var check settings.Check

@@ -37,6 +37,7 @@ type Event struct {
 
 // Publish stamps an event with the time and passes it to the observer. It never blocks.
 func (r *Root) Publish(e Event) {
+	r.count(e)
 	o := &r.observer
 	e.Time = time.Now()
 	o.mu.Lock()

@@ -65,6 +65,7 @@ func New(cfg Config) *Root {
 	r.leases.tally.Bind(r.gate, &r.leases.mu)
 	r.observer.notify, r.observer.logger = r.cfg.Observer, r.cfg.Logger
 	r.phase.Store(new(shutdown.Created))
+	r.instrument()
 	return r
 }
 

@@ -35,13 +35,14 @@ type shape struct {
 	SlowKeys *int           `group:"Handler" placeholder:"N" help:"Keys that take --slow-cost instead, and are left out of latency (0)."`
 	SlowCost *time.Duration `group:"Handler" placeholder:"TIME" help:"Time per message of a slow key (20ms)."`
 
-	Procs       *int `group:"Engines" placeholder:"N" help:"GOMAXPROCS during each run."`
-	KeyCapacity *int `group:"Engines" placeholder:"N" help:"lull's bound on one key's messages."`
-	Capacity    *int `group:"Engines" placeholder:"N" help:"lull's bound on all messages."`
-	Concurrency *int `group:"Engines" placeholder:"N" help:"lull's bound on running handlers."`
-	MaxResident *int `group:"Engines" placeholder:"N" help:"lull's bound on idle keys in memory."`
-	Lanes       *int `group:"Engines" placeholder:"N" help:"Channels of the lanes engine (64)."`
-	Buffer      *int `group:"Engines" placeholder:"N" help:"Capacity of each channel of the lanes and goroutine engines."`
+	Procs       *int  `group:"Engines" placeholder:"N" help:"GOMAXPROCS during each run."`
+	KeyCapacity *int  `group:"Engines" placeholder:"N" help:"lull's bound on one key's messages."`
+	Capacity    *int  `group:"Engines" placeholder:"N" help:"lull's bound on all messages."`
+	Concurrency *int  `group:"Engines" placeholder:"N" help:"lull's bound on running handlers."`
+	MaxResident *int  `group:"Engines" placeholder:"N" help:"lull's bound on idle keys in memory."`
+	Metrics     *bool `group:"Engines" help:"Run lull with OpenTelemetry metrics, collected every 100ms."`
+	Lanes       *int  `group:"Engines" placeholder:"N" help:"Channels of the lanes engine (64)."`
+	Buffer      *int  `group:"Engines" placeholder:"N" help:"Capacity of each channel of the lanes and goroutine engines."`
 }
 
 // sets reports whether a flag of any of the groups was given.

@@ -2,6 +2,7 @@ package engines
 
 import (
 	"context"
+	"errors"
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/bench"
@@ -9,8 +10,9 @@ import (
 )
 
 type lull struct {
-	root *supervisor.Root
-	kind *actors.Kind[bench.Message, struct{}]
+	root        *supervisor.Root
+	kind        *actors.Kind[bench.Message, struct{}]
+	stopMetrics func(context.Context) error
 }
 
 type lullActor func(bench.Message)
@@ -21,11 +23,17 @@ func (handle lullActor) Receive(_ context.Context, m bench.Message) (struct{}, e
 }
 
 func openLull(s bench.Setup) (bench.Dispatcher, error) {
-	root := supervisor.New(supervisor.Config{})
+	var cfg supervisor.Config
+	stopMetrics := func(context.Context) error { return nil }
+	if s.Metrics {
+		meters := newMeters()
+		cfg.MeterProvider, stopMetrics = meters, meters.Shutdown
+	}
+	root := supervisor.New(cfg)
 	kind := actors.New(root, "bench", func(string) lullActor { return s.Handle }, actors.Config{
 		KeyCapacity: s.KeyCapacity, Capacity: s.Capacity, Concurrency: s.Concurrency, MaxResident: s.MaxResident,
 	})
-	return &lull{root, kind}, root.Start(context.Background())
+	return &lull{root, kind, stopMetrics}, root.Start(context.Background())
 }
 
 func (l *lull) Send(key string, m bench.Message) error {
@@ -44,5 +52,5 @@ func (l *lull) Ask(key string, m bench.Message) error {
 
 func (l *lull) Close() error {
 	_, err := l.root.Stop(context.Background())
-	return err
+	return errors.Join(err, l.stopMetrics(context.Background()))
 }

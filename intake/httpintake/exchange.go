@@ -2,6 +2,7 @@ package httpintake
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -18,9 +20,11 @@ import (
 // admit runs next under a lease and the body limit.
 func (in *Intake) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithCancelCause(r.Context())
+		ctx, observed := host.Telemetry(in.root).Request(r)
+		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		e := &exchange{ResponseWriter: w, root: in.root, cancel: cancel}
+		defer func() { observed.End(r.Pattern, e.status) }()
 		// Listed before it is leased: a request that the last call misses is refused its lease.
 		in.open.add(e)
 		defer in.open.remove(e)
@@ -28,11 +32,11 @@ func (in *Intake) admit(next http.Handler) http.Handler {
 		ctx, release, err := in.root.Lease(ctx)
 		defer release()
 		if err != nil {
-			unavailable(w, "the service is stopping: the request was not handled")
+			unavailable(e, "the service is stopping: the request was not handled")
 			return
 		}
 		if r.ContentLength > in.cfg.maxBody {
-			refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has %d bytes and the limit is %d", r.ContentLength, in.cfg.maxBody))
+			refuse(e, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has %d bytes and the limit is %d", r.ContentLength, in.cfg.maxBody))
 			return
 		}
 		r = r.WithContext(ctx)
@@ -45,6 +49,7 @@ func (in *Intake) admit(next http.Handler) http.Handler {
 		if !e.begun && errors.Is(context.Cause(ctx), supervisor.ErrStopping) {
 			// A handler that gives up on its context in silence must not be taken to mean 200.
 			unavailable(w, "the service is stopping: the request was cancelled")
+			e.status = http.StatusServiceUnavailable
 		}
 		e.begin()
 	})
@@ -86,6 +91,7 @@ type exchange struct {
 	cancel context.CancelCauseFunc
 	body   limitedBody
 	begun  bool
+	status int // of the response, once it has begun
 }
 
 // interrupt cancels the request. A context frees no handler that is blocked on its client, so reads
@@ -99,6 +105,7 @@ func (e *exchange) interrupt(cause error, answerBy time.Time) {
 }
 
 func (e *exchange) begin() {
+	e.status = cmp.Or(e.status, http.StatusOK)
 	if !e.begun {
 		e.begun = true
 		closeIfStopping(e.ResponseWriter, e.root.Phase())
@@ -106,11 +113,12 @@ func (e *exchange) begin() {
 }
 
 func (e *exchange) WriteHeader(status int) {
-	if status >= http.StatusOK {
-		e.begin()
-	}
 	if status >= http.StatusBadRequest && e.body.exceeded.Load() {
 		status = http.StatusRequestEntityTooLarge
+	}
+	if status >= http.StatusOK {
+		e.status = cmp.Or(e.status, status)
+		e.begin()
 	}
 	e.ResponseWriter.WriteHeader(status)
 }
@@ -129,7 +137,9 @@ func (e *exchange) Flush() { _ = e.FlushError() }
 
 func (e *exchange) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffers, err := http.NewResponseController(e.ResponseWriter).Hijack()
-	e.begun = e.begun || err == nil
+	if err == nil {
+		e.begun, e.status = true, cmp.Or(e.status, http.StatusSwitchingProtocols)
+	}
 	return conn, buffers, err
 }
 

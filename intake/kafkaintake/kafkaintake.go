@@ -112,7 +112,10 @@ type source struct {
 func (s *source) Validate() error { return s.check.Err() }
 
 func (s *source) Traits() intake.Traits {
-	return intake.Traits{Name: s.name, System: "kafka", Durable: true, Linger: s.cfg.CommitInterval}
+	return intake.Traits{
+		Name: s.name, System: "kafka", Destination: strings.Join(s.cfg.Topics, ","), Group: s.cfg.Group,
+		Durable: true, Linger: s.cfg.CommitInterval,
+	}
 }
 
 // Open only checks: as a new group begins at the oldest record, nothing can be missed.

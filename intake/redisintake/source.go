@@ -37,7 +37,7 @@ type source struct {
 type slot = atomic.Pointer[reader]
 
 func (s *source) Traits() intake.Traits {
-	return intake.Traits{Name: s.name, System: "redis", Durable: true, Linger: linger}
+	return intake.Traits{Name: s.name, System: "redis", Destination: s.streams.String(), Group: s.group, Durable: true, Linger: linger}
 }
 
 func (s *source) Validate() error { return s.check.Err() }

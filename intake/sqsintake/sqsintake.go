@@ -115,7 +115,7 @@ func (s *source) Traits() intake.Traits {
 	if s.queue.FIFO() {
 		linger = 10 * time.Millisecond // SQS gives no more of a group until what it gave is deleted
 	}
-	return intake.Traits{Name: s.cfg.Name, System: "aws_sqs", Durable: true, Linger: linger}
+	return intake.Traits{Name: s.cfg.Name, System: "aws.sqs", Destination: s.queue.Name(), Durable: true, Linger: linger}
 }
 
 func (s *source) Open(ctx context.Context) (err error) {

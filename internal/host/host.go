@@ -6,12 +6,14 @@ import (
 	"sync"
 
 	"github.com/lull-go/lull/internal/admission"
+	"github.com/lull-go/lull/internal/telemetry"
 )
 
 // Host is embedded in a root under an unexported name. Its methods are unexported, so it adds
 // nothing to the root's API.
 type Host struct {
-	gate admission.Gate
+	gate      admission.Gate
+	telemetry *telemetry.Telemetry
 
 	mu    sync.Mutex
 	first First
@@ -25,6 +27,12 @@ func (h *Host) host() *Host { return h }
 
 // Gate returns the root's admission gate.
 func Gate(r Root) *admission.Gate { return &r.host().gate }
+
+// Telemetry returns the root's instruments, which are nil if it has no provider.
+func Telemetry(r Root) *telemetry.Telemetry { return r.host().telemetry }
+
+// SetTelemetry is for the root's constructor.
+func SetTelemetry(r Root, t *telemetry.Telemetry) { r.host().telemetry = t }
 
 // First is the component that prepares before all others and stops after them.
 type First interface {

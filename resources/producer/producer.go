@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/host"
+	"github.com/lull-go/lull/internal/telemetry"
 	"github.com/lull-go/lull/internal/traceparent"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/supervisor"
@@ -44,7 +46,11 @@ func (m Message) Size() int {
 // A failure matches [resources.ErrNotWritten] or [resources.ErrOutcomeUnknown] where that is known.
 // It is marked [policy.ErrMalformed] if the broker could never take the message, and
 // [policy.ErrUnavailable] otherwise.
-type Producer struct{ writer *resources.Writer[Message] }
+type Producer struct {
+	root      *supervisor.Root
+	writer    *resources.Writer[Message]
+	telemetry *telemetry.Producer // or nil
+}
 
 // New returns a producer on a broker's batch call, and registers it with the root. The messages
 // given to cfg.Write have their ID set, and in their headers. Size and Key have defaults.
@@ -55,22 +61,42 @@ func New(root *supervisor.Root, name string, cfg resources.WriterConfig[Message]
 	if cfg.Key == nil {
 		cfg.Key = func(m Message) string { return cmp.Or(m.Key, m.ID) }
 	}
-	return &Producer{resources.NewWriter(root, name, cfg)}
+	p := &Producer{root: root, writer: resources.NewWriter(root, name, cfg)}
+	return p.Describe("", name)
+}
+
+// Describe names, for telemetry, the sort of broker and the topic, streams or queue. It is for
+// whoever calls [New], before the root starts, and returns p.
+func (p *Producer) Describe(system, destination string) *Producer {
+	p.telemetry = host.Telemetry(p.root).Producer(system, destination)
+	return p
 }
 
 // Publish returns once the broker has stored the message, whose bytes must not change afterwards.
 // The trace in ctx travels with it.
 func (p *Producer) Publish(ctx context.Context, m Message) error {
-	return mark(p.writer.Write(ctx, Stamp(ctx, m)))
+	ctx, span := p.telemetry.Send(ctx)
+	err := mark(p.writer.Write(ctx, Stamp(ctx, m)))
+	span.End(err)
+	return err
 }
 
 // Submit queues a message, as [resources.Writer.Submit] does. One key's messages go in order, but
 // a later one is still sent if an earlier one fails.
 func (p *Producer) Submit(ctx context.Context, m Message, done func(error)) error {
+	ctx, span := p.telemetry.Send(ctx)
 	if tell := done; tell != nil {
-		done = func(err error) { tell(mark(err)) }
+		done = func(err error) {
+			err = mark(err)
+			span.End(err)
+			tell(err)
+		}
 	}
-	return mark(p.writer.Submit(ctx, Stamp(ctx, m), done))
+	err := mark(p.writer.Submit(ctx, Stamp(ctx, m), done))
+	if err != nil || done == nil {
+		span.End(err)
+	}
+	return err
 }
 
 // Stamp returns a message as it is published: with its ID set, and with that and the trace in ctx

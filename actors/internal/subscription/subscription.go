@@ -16,6 +16,7 @@ import (
 	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/resources/eventstore"
+	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -85,6 +86,13 @@ func New[A actors.Actor[Item, struct{}]](root *supervisor.Root, cfg Config, spaw
 	}
 	handlers := actors.New(root, cfg.Name, spawn, actors.Config{MaxResident: 1 << 14, IdleTimeout: time.Minute})
 	intake.New(root, s, intake.To(handlers, s.item), intake.Config{MaxRecords: cfg.ReadAhead})
+	host.Telemetry(root).Subscription(cfg.Name, func(ctx context.Context) (time.Duration, bool) {
+		if root.Phase() != shutdown.Running { // the store may be closed
+			return 0, false
+		}
+		lag, err := s.Lag(ctx)
+		return lag, err == nil
+	})
 	root.Add(supervisor.Component{
 		Name:    "subscription " + cfg.Name,
 		Start:   s.awaitSettled,

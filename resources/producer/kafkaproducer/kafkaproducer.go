@@ -75,5 +75,6 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 		_, err := s.client.Reach(ctx, cfg.Timeout, topics)
 		return err
 	}})
-	return producer.New(root, name, resources.WriterConfig[producer.Message]{Write: s.write, MaxBytes: cfg.MaxBytes, Timeout: cfg.Timeout})
+	p := producer.New(root, name, resources.WriterConfig[producer.Message]{Write: s.write, MaxBytes: cfg.MaxBytes, Timeout: cfg.Timeout})
+	return p.Describe("kafka", cfg.Topic)
 }

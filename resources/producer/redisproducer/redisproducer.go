@@ -50,7 +50,8 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 	a.streams.Check(&check)
 	settings.Default(&check, "MaxLen", &a.maxLen, 0)
 	resources.Add(root, resources.Resource{Name: name, Validate: check.Err})
-	return producer.New(root, name, resources.WriterConfig[producer.Message]{Write: a.write, MaxBytes: cfg.MaxBytes})
+	p := producer.New(root, name, resources.WriterConfig[producer.Message]{Write: a.write, MaxBytes: cfg.MaxBytes})
+	return p.Describe("redis", a.streams.String())
 }
 
 type appender struct {

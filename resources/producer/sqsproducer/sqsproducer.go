@@ -56,5 +56,5 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 	}})
 	return producer.New(root, name, resources.WriterConfig[producer.Message]{
 		Write: s.write, Lanes: cfg.Senders, MaxItems: sqswire.MaxEntries, MaxBytes: sqswire.MaxBytes,
-	})
+	}).Describe("aws.sqs", s.queue.Name())
 }
