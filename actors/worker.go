@@ -79,6 +79,7 @@ func (w *worker[M, R]) serve(index int) {
 		w.cell, w.before, w.turn = c, w.begun.Load(), turn{}
 		mail := c.mail.Front(turnLength)
 		refused, past := c.refused, s.troubleOf(c)
+		streaming := c == s.hot && 1 < len(mail) && c.mail.Len() < 2*turnLength
 		s.unlock()
 
 		w.Engage()
@@ -91,6 +92,9 @@ func (w *worker[M, R]) serve(index int) {
 			w.run(c, mail, trouble{})
 		default:
 			w.runTroubled(c, mail[:1], past)
+		}
+		if streaming {
+			w.Linger()
 		}
 
 		s.mu.Lock()

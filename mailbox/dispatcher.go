@@ -192,9 +192,22 @@ func (w *Worker) Engage() {
 	}
 }
 
+// Linger spins for a few microseconds, touching nothing shared, unless a shard is waiting. A worker
+// that has caught up with a stream of messages would otherwise fight its sender for every few, or
+// park and have to be woken.
+func (w *Worker) Linger() {
+	if w.d.find(0) >= 0 {
+		return
+	}
+	var spins atomic.Uint32 // a clock would not do: in a synctest bubble it stands still
+	for spins.Add(1) < 4096 {
+		continue
+	}
+}
+
 // visitsPerYield makes a busy worker let waiting senders run. One that keeps right behind a sender
 // finds a message at a time, and each costs both of them several cache misses.
-const visitsPerYield = 64
+const visitsPerYield = 8
 
 func (w *Worker) run() {
 	serve := w.d.hire(w)

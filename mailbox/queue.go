@@ -26,9 +26,17 @@ func (q *Queue[T]) Reserve(from *Buffers[T], viewed bool) *T {
 	if int(q.size) == len(q.ring) {
 		q.grow(from, viewed)
 	}
+	at := int(q.head+q.size) & (len(q.ring) - 1)
+	if at%writeAhead == 0 && len(q.ring)-int(q.size) >= writeAhead {
+		// The reader's core has these places in its cache. Claiming them together overlaps the
+		// misses, which the writer's next unlock would otherwise wait for one at a time.
+		clear(q.ring[at : at+writeAhead])
+	}
 	q.size++
-	return &q.ring[int(q.head+q.size-1)&(len(q.ring)-1)]
+	return &q.ring[at]
 }
+
+const writeAhead = 32
 
 // Front returns a view of up to limit items from the head. It is empty only if the queue is.
 func (q *Queue[T]) Front(limit int) []T {
