@@ -1,0 +1,175 @@
+package cwlogs_test
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lull-go/lull/resources"
+	"github.com/lull-go/lull/resources/cwlogs"
+	"github.com/lull-go/lull/shutdown"
+)
+
+func TestWhatADataFlushLogsArrivesAndLaterLinesGoToTheFallback(t *testing.T) {
+	bubble(t, cwlogs.Config{Policy: cwlogs.Fail}, func(t *testing.T, r *rig) {
+		resources.Add(r.Root, resources.Resource{
+			Name:  "data",
+			Flush: func(context.Context) error { time.Sleep(time.Second); r.log("flushed"); return nil },
+			Close: func(context.Context) error { r.log("too late"); return nil },
+		})
+		r.start(nil)
+		report, err := r.stop()
+		require.NoError(t, err)
+		require.Empty(t, report.Unfinished)
+		require.Equal(t, []string{"flushed"}, r.messages())
+		require.Contains(t, r.fallback.String(), "too late")
+		r.told(cwlogs.Result{Outcome: cwlogs.Success, Sent: 1})
+	})
+}
+
+func TestLinesArriveHoweverTheRuntimeEnds(t *testing.T) {
+	for name, end := range map[string]func(*rig){
+		"force":             func(r *rig) { r.start(nil); _, _ = r.Force() },
+		"stop before start": func(r *rig) { _, _ = r.stop() },
+		"failed start": func(r *rig) {
+			resources.Add(r.Root, resources.Resource{Name: "store", Open: func(context.Context) error { return errBroken }})
+			require.ErrorIs(r.t, r.Start(context.Background()), errBroken)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+				r.log("why")
+				end(r)
+				require.Equal(t, []string{"why"}, r.messages())
+				require.Equal(t, []string{"observer", "client closed"}, r.journal)
+			})
+		})
+	}
+}
+
+func TestALastFlushThatStallsOrFailsWarnsOrFailsTheStopByPolicy(t *testing.T) {
+	for _, c := range []struct {
+		fault fault
+		want  cwlogs.Result
+		takes time.Duration
+	}{
+		{stall, cwlogs.Result{Outcome: cwlogs.Timeout, Err: context.DeadlineExceeded}, 5 * time.Second},
+		{func(context.Context, int) error { return errBroken }, cwlogs.Result{Outcome: cwlogs.Failure, Err: errBroken}, 0},
+	} {
+		for _, policy := range []cwlogs.Policy{cwlogs.Warn, cwlogs.Fail} {
+			bubble(t, cwlogs.Config{Policy: policy, MaxPending: 4}, func(t *testing.T, r *rig) {
+				r.start(c.fault)
+				r.log(numbers(0, 7)...)
+				report, err := r.stop()
+				if policy == cwlogs.Warn {
+					require.NoError(t, err)
+					require.Equal(t, shutdown.Clean, report.Outcome)
+				} else {
+					require.ErrorIs(t, err, shutdown.ErrLost)
+					require.ErrorIs(t, err, c.want.Err)
+				}
+				c.want.Pending, c.want.Dropped = 4, 3
+				r.told(c.want)
+				require.Equal(t, []string{"observer", "client closed"}, r.journal)
+				require.InDelta(t, c.takes, report.Duration, float64(time.Millisecond))
+				require.Contains(t, r.fallback.String(), `"msg":"telemetry was lost","resource":"cloudwatch logs shop:one","pending":4,"dropped":3`)
+				require.Equal(t, []shutdown.Unfinished{{
+					Part: shutdown.Resource, Name: "cloudwatch logs shop:one", Reason: string(c.want.Outcome) + ", with 4 pending and 3 dropped",
+				}}, report.Unfinished)
+			})
+		}
+	}
+}
+
+func TestAStalledServiceCannotMakeALateStopMissItsDeadline(t *testing.T) {
+	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+		resources.Add(r.Root, resources.Resource{Name: "data", Flush: func(context.Context) error { time.Sleep(24 * time.Second); return nil }})
+		r.start(stall)
+		r.log("stuck")
+		_, err := r.stop()
+		require.NoError(t, err)
+		r.told(cwlogs.Result{Outcome: cwlogs.Timeout, Err: context.DeadlineExceeded, Pending: 1})
+	})
+}
+
+func TestARequestInFlightIsAwaitedIfSlowAndRepeatedIfStalled(t *testing.T) {
+	for requests, first := range map[int]fault{
+		1: func(ctx context.Context, _ int) error { time.Sleep(2 * time.Second); return ctx.Err() },
+		2: stall,
+	} {
+		bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+			r.start(first)
+			r.log("once")
+			time.Sleep(5*time.Second + time.Millisecond)
+			r.with(func() { r.fault = nil })
+			_, _ = r.stop()
+			r.told(cwlogs.Result{Outcome: cwlogs.Success, Sent: 1})
+			require.Equal(t, requests, r.requests)
+		})
+	}
+}
+
+func TestAForceCutsTheLastFlushShortWithinItsOwnBound(t *testing.T) {
+	for _, stopping := range []bool{false, true} {
+		bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+			r.start(stall)
+			r.log("stuck")
+			if stopping {
+				go func() { _, _ = r.stop() }()
+				time.Sleep(time.Second)
+			}
+			began := time.Now()
+			report, _ := r.Force()
+			require.Less(t, time.Since(began), time.Second)
+			require.Len(t, report.Unfinished, 1+len(ofComponents(report)))
+			r.told(cwlogs.Result{Outcome: cwlogs.Cancelled, Err: shutdown.ErrForced, Pending: 1})
+		})
+	}
+}
+
+func ofComponents(report shutdown.Report) (found []shutdown.Unfinished) {
+	for _, u := range report.Unfinished {
+		if u.Part == shutdown.Component {
+			found = append(found, u)
+		}
+	}
+	return found
+}
+
+func TestACallerWhoCancelsCloseGetsTheCancellation(t *testing.T) {
+	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+		r.start(stall)
+		r.log("stuck")
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Second, cancel)
+		require.ErrorIs(t, r.buffer.Close(ctx), context.Canceled)
+		report, err := r.stop()
+		require.NoError(t, err)
+		require.Less(t, report.Duration, time.Second)
+		r.told(cwlogs.Result{Outcome: cwlogs.Cancelled, Err: context.Canceled, Pending: 1})
+	})
+}
+
+func TestClosingABufferThatWasNeverAttachedSaysSo(t *testing.T) {
+	buffer := cwlogs.New(cwlogs.Config{Group: "shop", Stream: "one"})
+	slog.New(buffer.Handler(nil)).Info("nowhere to go")
+	require.ErrorContains(t, buffer.Close(t.Context()), "never attached")
+}
+
+func TestAnObserverThatBlocksOrPanicsDoesNotHoldTheStop(t *testing.T) {
+	for _, observer := range []func(cwlogs.Result){
+		func(cwlogs.Result) { time.Sleep(time.Minute) },
+		func(cwlogs.Result) { panic("broken") },
+	} {
+		bubble(t, cwlogs.Config{Observer: observer}, func(t *testing.T, r *rig) {
+			r.start(nil)
+			report, err := r.stop()
+			require.NoError(t, err)
+			require.Less(t, report.Duration, 101*time.Millisecond)
+			require.Equal(t, []string{"client closed"}, r.journal)
+		})
+	}
+}
