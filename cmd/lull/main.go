@@ -22,6 +22,7 @@ type commands struct {
 	Status statusCommand `cmd:"" help:"Show a running service's phase, rates, mailboxes and lag."`
 	Keys   keysCommand   `cmd:"" help:"List a running service's stuck or hot keys, and retry or dead-letter a stuck one."`
 	DLQ    dlqCommand    `cmd:"" name:"dlq" help:"List, read and redrive a running service's dead letters."`
+	Schema schemaCommand `cmd:"" help:"Print the tables or indexes that a store creates on first use."`
 }
 
 func main() {

@@ -2,15 +2,16 @@ package dynamostore
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/lull-go/lull/internal/dynamotable"
 	"github.com/lull-go/lull/resources/eventstore"
 )
 
@@ -22,16 +23,11 @@ const (
 	creationPoll = 500 * time.Millisecond
 )
 
-var (
-	keySchema = []types.KeySchemaElement{
-		{AttributeName: aws.String(partitionKey), KeyType: types.KeyTypeHash},
-		{AttributeName: aws.String(sortKey), KeyType: types.KeyTypeRange},
-	}
-	keyTypes = []types.AttributeDefinition{
-		{AttributeName: aws.String(partitionKey), AttributeType: types.ScalarAttributeTypeB},
-		{AttributeName: aws.String(sortKey), AttributeType: types.ScalarAttributeTypeS},
-	}
-)
+// definition has no table's name.
+var definition = func() (input dynamodb.CreateTableInput) {
+	_ = json.Unmarshal([]byte(dynamotable.Definition), &input) // a constant
+	return input
+}()
 
 func (d *driver) open(ctx context.Context) error {
 	table, err := d.awaitTable(ctx)
@@ -54,9 +50,9 @@ func (d *driver) awaitTable(ctx context.Context) (*types.TableDescription, error
 		case err != nil && !is[*types.ResourceNotFoundException](err):
 			return nil, err
 		case err != nil && !created:
-			_, err = d.client.CreateTable(ctx, &dynamodb.CreateTableInput{
-				TableName: &d.table, KeySchema: keySchema, AttributeDefinitions: keyTypes, BillingMode: types.BillingModePayPerRequest,
-			})
+			input := definition
+			input.TableName = &d.table
+			_, err = d.client.CreateTable(ctx, &input)
 			if created = err == nil || is[*types.ResourceInUseException](err); !created {
 				return nil, fmt.Errorf("the table does not exist, and could not be created: %w", err)
 			}
@@ -69,12 +65,12 @@ func (d *driver) awaitTable(ctx context.Context) (*types.TableDescription, error
 }
 
 func hasOurKeys(table *types.TableDescription) bool {
-	for i, key := range keySchema {
+	for i, key := range definition.KeySchema {
 		placed := slices.ContainsFunc(table.KeySchema, func(k types.KeySchemaElement) bool {
 			return *k.AttributeName == *key.AttributeName && k.KeyType == key.KeyType
 		})
 		typed := slices.ContainsFunc(table.AttributeDefinitions, func(a types.AttributeDefinition) bool {
-			return *a.AttributeName == *key.AttributeName && a.AttributeType == keyTypes[i].AttributeType
+			return *a.AttributeName == *key.AttributeName && a.AttributeType == definition.AttributeDefinitions[i].AttributeType
 		})
 		if !placed || !typed {
 			return false

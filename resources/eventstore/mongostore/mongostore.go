@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -107,11 +106,10 @@ func (d *driver) open(ctx context.Context, client *mongo.Client, database string
 	if err := checkFormat(ctx, db.Collection("lull_format")); err != nil {
 		return err
 	}
-	if err := ensureIndex(ctx, db.Collection(appends), "keys", true, bson.D{{Key: "keys", Value: 1}}); err != nil {
-		return err
-	}
-	if err := ensureIndex(ctx, db.Collection(timers), "due", false, bson.D{{Key: "name", Value: 1}, {Key: "due", Value: 1}}); err != nil {
-		return err
+	for _, x := range indexes {
+		if err := x.ensure(ctx, db); err != nil {
+			return err
+		}
 	}
 	d.db.Store(db)
 	return nil
@@ -127,20 +125,6 @@ func checkFormat(ctx context.Context, formats *mongo.Collection) error {
 		return fmt.Errorf("the store has format %d: %w", stored.Version, eventstore.ErrFormat)
 	case stored.Version < 1:
 		return errors.New("lull_format holds no version: choose another database")
-	}
-	return nil
-}
-
-// ensureIndex looks first, so that a user who may not create indexes can use those that are there.
-func ensureIndex(ctx context.Context, c *mongo.Collection, name string, unique bool, keys bson.D) error {
-	existing, err := c.Indexes().ListSpecifications(ctx)
-	if err == nil && !slices.ContainsFunc(existing, func(index mongo.IndexSpecification) bool {
-		return index.Name == name && (!unique || index.Unique != nil && *index.Unique)
-	}) {
-		_, err = c.Indexes().CreateOne(ctx, mongo.IndexModel{Keys: keys, Options: options.Index().SetName(name).SetUnique(unique)})
-	}
-	if err != nil {
-		return fmt.Errorf("index %s of %s: %w", name, c.Name(), err)
 	}
 	return nil
 }
