@@ -3,6 +3,7 @@ package cwlogs_test
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -124,19 +125,11 @@ func TestAForceCutsTheLastFlushShortWithinItsOwnBound(t *testing.T) {
 			began := time.Now()
 			report, _ := r.Force()
 			require.Less(t, time.Since(began), time.Second)
-			require.Len(t, report.Unfinished, 1+len(ofComponents(report)))
+			require.Contains(t, report.String(), "cancelled, with 1 pending")
+			require.Equal(t, 1, strings.Count(report.String(), "cloudwatch"), "nothing of it is abandoned")
 			r.told(cwlogs.Result{Outcome: cwlogs.Cancelled, Err: shutdown.ErrForced, Pending: 1})
 		})
 	}
-}
-
-func ofComponents(report shutdown.Report) (found []shutdown.Unfinished) {
-	for _, u := range report.Unfinished {
-		if u.Part == shutdown.Component {
-			found = append(found, u)
-		}
-	}
-	return found
 }
 
 func TestACallerWhoCancelsCloseGetsTheCancellation(t *testing.T) {
