@@ -28,7 +28,7 @@ import (
 func TestAHundredThousandKeysAddNoSeries(t *testing.T) {
 	r := newRig(t)
 	var handled sync.WaitGroup
-	kind := newKind(r.root, "account", actors.Config{}, func(context.Context, string) error { handled.Done(); return nil })
+	kind := newKind(r.root, "account", func(context.Context, string) error { handled.Done(); return nil })
 	r.start()
 	send := func(from, to int) []string {
 		handled.Add(to - from)
@@ -65,7 +65,7 @@ func TestFailuresAreCountedByClassAndARejectionIsNone(t *testing.T) {
 			"": actors.Reject(cause), "_OTHER": cause, "unavailable": policy.Unavailable(cause),
 			"malformed": policy.Malformed(cause), "timeout": context.DeadlineExceeded, "panic": nil,
 		}
-		kind := newKind(r.root, "account", actors.Config{}, func(_ context.Context, class string) error {
+		kind := newKind(r.root, "account", func(_ context.Context, class string) error {
 			if class == "panic" {
 				panic(private)
 			}
@@ -94,7 +94,7 @@ func TestFailuresAreCountedByClassAndARejectionIsNone(t *testing.T) {
 func TestAParkedKeyShowsWithTheRoomThatItTakes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		bus := membus.New(r.root, "jobs", intake.To(newKind(r.root, "job", actors.Config{}, succeed), intake.JSON[string]), membus.Config{})
+		bus := membus.New(r.root, "jobs", intake.To(newKind(r.root, "job", succeed), intake.JSON[string]), membus.Config{})
 		r.start()
 		for _, value := range []string{`"fine"`, private, `"behind"`} {
 			require.NoError(t, bus.Publish(r.ctx, producer.Message{Key: private, Value: []byte(value)}))
@@ -162,7 +162,7 @@ func TestGlobalsAreNeitherUsedNorChanged(t *testing.T) {
 	otel.SetTracerProvider(global.tracers)
 	for _, cfg := range []supervisor.Config{{}, {MeterProvider: own.meters}, {TracerProvider: own.tracers}} {
 		own.root = kafkatest.Root(t, cfg)
-		bus := membus.New(own.root, "jobs", intake.To(newKind(own.root, "job", actors.Config{}, succeed), intake.JSON[string]), membus.Config{})
+		bus := membus.New(own.root, "jobs", intake.To(newKind(own.root, "job", succeed), intake.JSON[string]), membus.Config{})
 		own.start()
 		require.NoError(t, bus.Publish(own.ctx, producer.Message{Key: "k", Value: []byte(`""`)}))
 		own.stop()

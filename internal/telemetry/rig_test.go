@@ -55,9 +55,9 @@ func (r *rig) stop() {
 	require.NoError(r, err)
 }
 
-func newKind(root *supervisor.Root, name string, cfg actors.Config, handle func(context.Context, string) error) *actors.Kind[string, struct{}] {
+func newKind(root *supervisor.Root, name string, handle func(context.Context, string) error) *actors.Kind[string, struct{}] {
 	actor := actors.Func[string, struct{}](func(ctx context.Context, m string) (struct{}, error) { return struct{}{}, handle(ctx, m) })
-	return actors.New(root, name, func(string) actors.Func[string, struct{}] { return actor }, cfg)
+	return actors.New(root, name, func(string) actors.Func[string, struct{}] { return actor }, actors.Config{})
 }
 
 func succeed(context.Context, string) error { return nil }

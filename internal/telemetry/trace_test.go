@@ -62,7 +62,7 @@ func TestOneTraceRunsFromHTTPThroughAnAggregateASagaAndKafkaToAConsumer(t *testi
 	})
 	relay.New(r.root, "out", store, kafkaproducer.New(r.root, kafkaproducer.Config{Brokers: brokers, Topic: kafkatest.Topic}), "shipment")
 	consumed := make(chan trace.SpanContext, 1)
-	mailer := newKind(r.root, "mailer", actors.Config{}, func(ctx context.Context, _ string) error {
+	mailer := newKind(r.root, "mailer", func(ctx context.Context, _ string) error {
 		consumed <- trace.SpanContextFromContext(ctx)
 		return nil
 	})
