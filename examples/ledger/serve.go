@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lull-go/lull/examples/internal/admin"
 	"github.com/lull-go/lull/intake/httpintake"
 	"github.com/lull-go/lull/resources/deadletter"
 	"github.com/lull-go/lull/resources/eventstore"
@@ -19,7 +20,6 @@ import (
 	"github.com/lull-go/lull/resources/eventstore/redisstore"
 	"github.com/lull-go/lull/resources/eventstore/sqlstore"
 	"github.com/lull-go/lull/supervisor"
-	"github.com/lull-go/lull/supervisor/inspect"
 )
 
 // listening begins the line that serve prints once it is ready. The URL follows.
@@ -29,7 +29,7 @@ type serveCommand struct {
 	Listen          string        `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address to serve on (default: ${default})."`
 	Data            string        `default:"data" placeholder:"DIR" help:"Folder for the database and the dead letters, created if need be (default: ${default})."`
 	Store           string        `placeholder:"URL" help:"Event store, as a postgres://, mongodb:// or redis:// URL (default: SQLite in DIR)."`
-	Admin           string        `placeholder:"ADDR" help:"Address for the live page, such as 127.0.0.1:9090. Its actions need the token in LULL_ADMIN_TOKEN."`
+	Admin           string        `placeholder:"ADDR" help:"Address for the live page and /metrics, such as 127.0.0.1:9090. The page's actions need the token in LULL_ADMIN_TOKEN."`
 	ShutdownTimeout time.Duration `default:"25s" help:"Longest time that a stop may take before it is forced."`
 	QuietPeriod     time.Duration `default:"100ms" help:"How long a stop must see no work before it refuses more. 0 means no wait."`
 	Brokers         brokerFlags   `embed:"" group:"Brokers"`
@@ -46,13 +46,12 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err := os.MkdirAll(c.Data, 0o700); err != nil {
 		return fmt.Errorf("create the --data folder: %w", err)
 	}
-	root := supervisor.New(supervisor.Config{
+	root, operators, err := admin.NewRoot(c.Admin, supervisor.Config{
 		StopTimeout: c.ShutdownTimeout,
 		QuietPeriod: cmp.Or(c.QuietPeriod, supervisor.NoQuietPeriod),
 	})
-	var admin *inspect.Server
-	if c.Admin != "" {
-		admin = inspect.Listen(root, c.Admin, inspect.New(root, inspect.Config{Token: os.Getenv(inspect.TokenVariable)}))
+	if err != nil {
+		return err
 	}
 	store, err := c.openStore(root)
 	if err != nil {
@@ -69,8 +68,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		select {
 		case <-root.Started():
 			fmt.Printf("%shttp://%s\n", listening, api.Addr())
-			if admin != nil {
-				fmt.Printf("ledger: admin page on http://%s\n", admin.Addr())
+			if operators != nil {
+				fmt.Printf("ledger: admin page on http://%s\n", operators.Addr())
 			}
 		case <-root.Done():
 		}

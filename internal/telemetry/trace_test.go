@@ -11,7 +11,6 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/aggregate"
 	"github.com/lull-go/lull/actors/relay"
 	"github.com/lull-go/lull/actors/saga"
