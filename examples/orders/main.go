@@ -19,6 +19,7 @@ import (
 	"github.com/lull-go/lull/actors/projection"
 	"github.com/lull-go/lull/actors/relay"
 	"github.com/lull-go/lull/actors/saga"
+	"github.com/lull-go/lull/examples/internal/admin"
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/httpintake"
 	"github.com/lull-go/lull/intake/kafkaintake"
@@ -30,6 +31,7 @@ import (
 
 type config struct {
 	Listen        string        `default:"127.0.0.1:8080" help:"Address to serve on."`
+	Admin         string        `placeholder:"ADDR" help:"Address for the live page and /metrics, such as 127.0.0.1:9090."`
 	Database      string        `default:"orders.db" env:"DATABASE_URL" help:"A postgres:// URL, or the path of a SQLite file."`
 	Gateway       url.URL       `required:"" placeholder:"URL" help:"The payment gateway."`
 	GatewayToken  string        `required:"" env:"GATEWAY_TOKEN" help:"The secret shared with the gateway."`
@@ -83,11 +85,12 @@ func main() {
 	ctx, stop := shutdown.OnSignal(context.Background())
 	defer stop()
 	var s *service
-	root := supervisor.New(supervisor.Config{Observer: func(e supervisor.Event) {
+	root, _, err := admin.NewRoot(cfg.Admin, supervisor.Config{Observer: func(e supervisor.Event) {
 		if e.Type == supervisor.PhaseChanged && e.Phase == shutdown.Running {
 			fmt.Printf("orders: listening on http://%s\n", s.api.Addr())
 		}
 	}})
+	command.FatalIfErrorf(err)
 	s = assemble(root, cfg)
 	report, err := root.Run(ctx)
 	fmt.Println(report)
