@@ -28,6 +28,9 @@ type queue struct {
 	send  func([]record)
 	// unacknowledged counts what the broker would still deliver.
 	unacknowledged func() int64
+	// reordersAfterACrash is set for moto. When several messages of a group outlast their
+	// visibility, it delivers the last of them first, which SQS does not.
+	reordersAfterACrash bool
 }
 
 func kafkaClient(t *testing.T, cluster *kafkaserver.Cluster, opts ...kgo.Opt) *kgo.Client {
@@ -104,6 +107,8 @@ func sqsQueue(t *testing.T) queue {
 	})
 	require.NoError(t, err)
 	return queue{
+		reordersAfterACrash: true,
+
 		flags: []string{"--sqs", *created.QueueUrl},
 		batch: 10,
 		send: func(records []record) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -79,6 +80,11 @@ func TestAfterAKillUnderBrokerTrafficTheBalancesAreExact(t *testing.T) {
 		}
 		second.stop()
 		amounts, _ := deposited(stored(t, data))
+		if q.reordersAfterACrash {
+			for _, history := range amounts {
+				slices.Sort(history)
+			}
+		}
 		assert.Equal(t, tr.amounts, amounts)
 	})
 }
