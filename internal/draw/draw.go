@@ -62,7 +62,7 @@ func (c *Canvas) Area(points [][2]float64, base float64, fill string) {
 	for _, p := range points {
 		fmt.Fprintf(&line, "%.1f,%.1f ", p[0], p[1])
 	}
-	fmt.Fprintf(&c.body, `<polygon points="%[1]s%[2].1f,%[4].1f %[3].1f,%[4].1f" fill="%[5]s" opacity=".25"/>`+
+	fmt.Fprintf(&c.body, `<polygon points="%[1]s%.1[2]f,%.1[4]f %.1[3]f,%.1[4]f" fill="%[5]s" opacity=".25"/>`+
 		`<polyline points="%[1]s" fill="none" stroke="%[5]s" stroke-width="1.5" stroke-linejoin="round"/>`+"\n",
 		line.String(), points[len(points)-1][0], points[0][0], base, fill)
 }

@@ -78,10 +78,13 @@ func grid(m model.Model, scenario model.Scenario, rows []model.Row) (lines [][]s
 	count(true, "peak backlog", func(r model.Row) int { return r.PeakBacklog })
 	add(len(m.Tree) > 0, "workers' downtime", func(r model.Row) string { return span(r.Downtime) })
 	add(slices.ContainsFunc(scenario.Faults, model.Fault.Heals), "time to recover", func(r model.Row) string {
-		if r.Recovery == model.NotRecovered {
-			return "not recovered"
+		switch {
+		case r.Recovery != model.NotRecovered:
+			return span(r.Recovery)
+		case r.Outcome != model.Running:
+			return "stopped first"
 		}
-		return span(r.Recovery)
+		return "not recovered"
 	})
 	add(slices.ContainsFunc(rows, func(r model.Row) bool { return r.Outcome != model.Running }), "time to stop", func(r model.Row) string {
 		if r.Outcome == model.Running {

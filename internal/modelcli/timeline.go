@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	width, left, right = 440.0, 88.0, 424.0
+	width, left, right = 480.0, 98.0, 432.0
 	panelHeight        = 72.0
 	lanePitch          = 18.0
 	faultShade         = "#c8402f14"
@@ -48,7 +48,7 @@ type scales struct {
 }
 
 func newScales(faults []model.Fault, rows []model.Row) scales {
-	s := scales{faults: faults, end: time.Millisecond, backlog: 1, rate: 1}
+	s := scales{faults: faults, end: time.Millisecond, backlog: 10, rate: 1}
 	var samples []model.Sample
 	for _, row := range rows {
 		t := row.Timeline
@@ -161,10 +161,12 @@ func (s scales) panel(c *draw.Canvas, t model.Timeline, top float64, name string
 	}
 }
 
-// strip draws a bar for each unbroken run of samples in which the lane has something.
+// strip draws a bar for each unbroken run of samples in which the lane has something, and
+// at its end the number of decisions.
 func (s scales) strip(c *draw.Canvas, t model.Timeline, y float64, l lane) {
 	c.Text(left-8, y, "end", draw.Ink, l.name)
 	c.Line(left, y, right, y, 1, draw.Rule)
+	countable, all := l.count(model.Sample{Held: true, Down: true}) == 0, 0 // a lane of decisions
 	for i := 0; i < len(t.Samples); i++ {
 		from, total := t.Step*time.Duration(i), 0
 		for ; i < len(t.Samples) && l.count(t.Samples[i]) > 0; i++ {
@@ -175,16 +177,19 @@ func (s scales) strip(c *draw.Canvas, t model.Timeline, y float64, l lane) {
 		}
 		to := min(t.Step*time.Duration(i), t.End)
 		tip := fmt.Sprintf("%s from %s to %s", l.name, span(from), span(to))
-		if l.count(model.Sample{Held: true, Down: true}) == 0 { // a lane of decisions, which can be counted
+		if all += total; countable {
 			tip = fmt.Sprintf("%d × %s", total, tip)
 		}
 		c.Tip(tip, func() { c.Rect(s.x(from), max(s.x(to), s.x(from)+2), y, 11, l.colour) })
+	}
+	if countable {
+		c.Text(width-2, y, "end", draw.Muted, draw.Scaled(float64(all), "", "k", "M"))
 	}
 }
 
 // phases draws the stop on a scale of its own, a phase to a line, and returns where that ends.
 func (s scales) phases(c *draw.Canvas, r model.Result, y float64) float64 {
-	const end = right - 44
+	const end = right - 12
 	x := func(t time.Duration) float64 { return left + (end-left)*float64(t)/float64(max(s.stop, 1)) }
 	summary, colour := fmt.Sprintf("the stop: %s", r.Outcome), draw.Good
 	if r.LastCall {

@@ -79,7 +79,7 @@ func Parse(data []byte) (*Doc, error) {
 		case errors.Is(err, io.EOF):
 			return &Doc{root: first, scalars: map[reflect.Type]func(string) (reflect.Value, error){}, places: map[string]place{}}, nil
 		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
 		case isNull(document.Content[0]):
 		case first != nil:
 			return nil, onLine(document.Line, "a second document begins: a file holds one")

@@ -5,11 +5,14 @@ import (
 	"time"
 )
 
-// clock is virtual time. Alarms for the same instant ring in the order in which they were set.
+// clock is virtual time. Alarms for the same instant ring in the order in which they were set,
+// and an arrival after them.
 type clock struct {
 	now    time.Duration
 	alarms alarms
 	serial uint64
+	// arrival is the alarm of the next message. It is half of all alarms, so it stays out of the heap.
+	arrival alarm
 }
 
 type alarm struct {
@@ -37,12 +40,19 @@ func (c *clock) after(d time.Duration, ring func()) { c.set(&alarm{ring: ring}, 
 // next returns the time of the next alarm.
 func (c *clock) next() time.Duration {
 	if len(c.alarms) == 0 {
-		return never
+		return c.arrival.at
 	}
-	return c.alarms[0].at
+	return min(c.alarms[0].at, c.arrival.at)
 }
 
-func (c *clock) ring() { heap.Pop(&c.alarms).(*alarm).ring() }
+func (c *clock) ring() {
+	if len(c.alarms) > 0 && c.alarms[0].at <= c.arrival.at {
+		heap.Pop(&c.alarms).(*alarm).ring()
+		return
+	}
+	c.arrival.at = never
+	c.arrival.ring()
+}
 
 // instant is now as package policy takes it.
 func (c *clock) instant() time.Time { return time.Unix(0, int64(c.now)) }

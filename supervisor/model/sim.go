@@ -17,7 +17,7 @@ const (
 	maxMessages = 200_000_000   // in all the runs of one call
 	maxEvents   = 1_000_000_000 // the same
 	// A run may take spareEvents, and eventsPerMessage more for each message that it has taken in.
-	spareEvents, eventsPerMessage = 10_000_000, 50
+	spareEvents, eventsPerMessage = 5_000_000, 50
 )
 
 // Run chooses one run of a model.
@@ -129,7 +129,7 @@ func (p *plan) newSim(named Policy, scenario Scenario, seed uint64) *sim {
 	}
 	s.Timeline = Timeline{Step: time.Second / 128, Samples: make([]Sample, 1, maxSamples)}
 	s.kind.numbered, s.kind.named = make([]*cell, p.Load.Keys), map[string]*cell{}
-	s.source.due.ring, s.breaker.prober.ring = s.feed, s.probe
+	s.arrival, s.breaker.prober.ring = alarm{at: never, ring: s.feed}, s.probe
 	for _, f := range s.faults {
 		if f.Heals() {
 			s.onset, s.healed, s.Recovery = min(s.onset, f.At), max(s.healed, f.End()), NotRecovered
@@ -200,7 +200,7 @@ func (s *sim) scheduleFaults() {
 		case f.Type == Sigterm:
 			s.after(f.At, s.sigterm)
 		case f.Type == Crash:
-			s.after(f.At, func() { s.after(0, func() { s.crash(s.tree.workers[f.Child], f.err()) }) })
+			s.after(f.At, func() { s.crash(s.tree.workers[f.Child], f.err()) })
 		case f.Type != Poison:
 			s.after(f.At, func() { s.explain("fault", "%s begins", f.Type) })
 			s.after(f.End(), func() { s.explain("fault", "%s ends", f.Type) })

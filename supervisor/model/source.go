@@ -7,7 +7,6 @@ import "fmt"
 type source struct {
 	load      *arrivals
 	head      message // the next to be sent
-	due       alarm
 	blocked   bool
 	ended     bool
 	followUps int // on their way
@@ -21,7 +20,7 @@ type source struct {
 func (s *sim) feed() {
 	for src := &s.source; !src.ended && s.err == nil && src.head.at < s.duration; s.err = src.load.next(&src.head) {
 		if src.blocked = false; src.head.at > s.now {
-			s.set(&src.due, src.head.at-s.now)
+			s.arrival.at = src.head.at
 			return
 		}
 		if !s.admits() {
@@ -37,7 +36,7 @@ func (s *sim) feed() {
 
 func (s *sim) endSource() {
 	s.source.ended, s.source.blocked = true, false
-	s.cancel(&s.source.due)
+	s.arrival.at = never
 }
 
 // lag counts the messages that have arrived and wait outside the kind.

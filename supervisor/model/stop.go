@@ -131,7 +131,7 @@ func (s *sim) step(call lifecycle.Call) {
 	case lifecycle.Call{Component: theTree, Step: lifecycle.Quiesce}, lifecycle.Call{Component: theTree, Step: lifecycle.Force}:
 		s.endTree()
 	case lifecycle.Call{Component: theSource, Step: lifecycle.Start}:
-		s.set(&s.source.due, 0)
+		s.arrival.at = s.now
 	case lifecycle.Call{Component: theSource, Step: sourceEnds[s.Load.Source]}:
 		s.endSource()
 	}

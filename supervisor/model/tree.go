@@ -75,7 +75,7 @@ func (s *sim) launch(w *ward) {
 	w.running, w.began = true, s.now
 	for _, child := range w.children {
 		child.history = policy.History{} // a group that starts again remembers nothing
-		s.set(&child.due, 0)
+		s.launch(child)
 	}
 	if w.children != nil {
 		return
