@@ -32,7 +32,7 @@ func write[T any](w http.ResponseWriter, status int, body T) {
 }
 
 // refusal is an error that is the request's own fault.
-type refusal struct { //nolint:errname // named for what it is
+type refusal struct {
 	status int
 	error
 }

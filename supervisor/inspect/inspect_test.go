@@ -65,9 +65,10 @@ func TestAnyKeyIsShownAsPrintableTextByWhichItCanBeNamed(t *testing.T) {
 	bubble(t, withToken, func(t *testing.T, r rig) {
 		r.Failure = errors.New("\x1b[2J\xff\n" + strings.Repeat("x", 1<<20))
 		r.Start()
-		for key, shown := range map[string]string{
-			"<b>é&+%": "<b>é&+%", `a\n`: `a\n`, "a\n": `"a\n"`, `"a"`: `"\"a\""`, " a": `" a"`, "\xff": `"\xff"`, "\u202ea": `"\u202ea"`,
+		for _, pair := range [][2]string{
+			{"<b>é&+%", "<b>é&+%"}, {`a\n`, `a\n`}, {"a\n", `"a\n"`}, {`"a"`, `"\"a\""`}, {" a", `" a"`}, {"\xff", `"\xff"`}, {"\u202ea", `"\u202ea"`},
 		} {
+			key, shown := pair[0], pair[1]
 			r.Poison(key, "poison")
 			stuck := r.status().Kinds[0].Stuck
 			require.Len(t, stuck, 1)
