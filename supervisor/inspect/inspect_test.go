@@ -121,7 +121,7 @@ func TestARedrivenCommandKeepsItsRequestIDAndSoTakesEffectOnce(t *testing.T) {
 			require.NoError(t, counters.Tell(t.Context(), "a", 10, aggregate.RequestID("told")))
 		}
 		require.NoError(t, counters.Tell(t.Context(), "a", 100))
-		time.Sleep(time.Hour)
+		time.Sleep(time.Minute)
 
 		broken = false
 		letters := r.letters()
