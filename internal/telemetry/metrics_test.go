@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -18,9 +19,12 @@ import (
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/membus"
+	"github.com/lull-go/lull/intake/sqsintake"
 	"github.com/lull-go/lull/internal/kafkaclient/kafkatest"
+	"github.com/lull-go/lull/internal/sqsfake"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/producer"
+	"github.com/lull-go/lull/resources/producer/sqsproducer"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -153,6 +157,25 @@ func TestAStopReportsItsFlushesAndItsDuration(t *testing.T) {
 		}
 		assert.Len(t, r.spans.Ended(), 3)
 		r.requireDiscreet(private)
+	})
+}
+
+func TestAQueueIsKnownByItsNameAndNeverByItsURL(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, queue := newRig(t), sqsfake.New(t, "jobs.fifo")
+		out := sqsproducer.New(r.root, sqsproducer.Config{Client: queue, Queue: queue.URL()})
+		sqsintake.New(r.root, sqsintake.Config{Client: queue, Queue: queue.URL()}, intake.To(newKind(r.root, "job", succeed), intake.JSON[string]))
+		r.start()
+		require.NoError(t, out.Publish(r.ctx, producer.Message{Key: private, Value: []byte(strconv.Quote(private))}))
+		time.Sleep(5 * time.Second)
+
+		for _, name := range []string{"messaging.client.sent.messages", "messaging.client.consumed.messages"} {
+			assert.Equal(t, 1, r.collect().sum(name, "messaging.system.name=aws.sqs", "messaging.destination.name=jobs.fifo"), name)
+		}
+		assert.Len(t, r.spans.Ended(), 2)
+		r.requireDiscreet(strings.TrimSuffix(queue.URL(), "/jobs.fifo"))
+		r.requireDiscreet(private)
+		r.stop()
 	})
 }
 
