@@ -34,11 +34,11 @@ func Example() {
 
 	ctx := context.Background()
 	if err := root.Start(ctx); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	logger.Info("order placed", "total", 12)
 	if _, err := root.Stop(ctx); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	// Output: success 1 0 0
 }
