@@ -68,6 +68,7 @@ func malformed(r *trial) {
 	require.Equal(r, 1, letter.Attempts)
 	require.NotEmpty(r, letter.ID)
 	require.NotEmpty(r, letter.Source)
+	require.NotEmpty(r, letter.Intake, "a redrive needs it")
 	require.Contains(r, letter.Error, policy.ErrMalformed.Error())
 	require.NotRegexp(r, "§|hunter2", letter.Error+r.logged(), "the payload was quoted")
 }

@@ -260,5 +260,5 @@ func TestADeadLetterKeepsItsKeyHeadersOriginErrorAndAttempts(t *testing.T) {
 		headers[h.Key] = string(h.Value)
 	}
 	require.Equal(t, []string{"B", "1", "acme"}, []string{string(letter.Key), string(letter.Value), headers["tenant"]})
-	require.Contains(t, headers[producer.DeadLetterHeader], `"source":"kafka orders/0@1","error":"broken","attempts":5`)
+	require.Contains(t, headers[producer.DeadLetterHeader], `"source":"kafka orders/0@1","intake":"kafka orders as billing","error":"broken","attempts":5`)
 }

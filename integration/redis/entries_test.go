@@ -75,5 +75,5 @@ func TestADeadLetterKeepsItsKeyHeadersOriginErrorAndAttempts(t *testing.T) {
 	letters := r.admin.XRange(t.Context(), dead, "-", "+").Val()
 	require.Len(t, letters, 1)
 	require.Subset(t, letters[0].Values, map[string]any{"key": "a", "value": "seven", "tenant": "acme"})
-	require.Regexp(t, `"source":"redis `+r.streams[0]+"@"+id+`","error":"malformed.*"attempts":1`, letters[0].Values[producer.DeadLetterHeader])
+	require.Regexp(t, `"source":"redis `+r.streams[0]+"@"+id+`","intake":"redis `+r.streams[0]+` as group","error":"malformed.*"attempts":1`, letters[0].Values[producer.DeadLetterHeader])
 }
