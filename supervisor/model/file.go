@@ -65,7 +65,7 @@ func Parse(data []byte, opts Options) (Model, error) {
 	doc.Required = []string{"When", "Then", "Type"}
 	yamldoc.Choice(doc, policy.Retry, policy.Restart, policy.Skip, policy.DeadLetter, policy.Park, policy.Escalate)
 	yamldoc.Choice(doc, policy.OneForOne, policy.OneForAll, policy.RestForOne)
-	yamldoc.Scalar(doc, func(name string) (error, error) { //nolint:staticcheck // the first is the value read
+	yamldoc.Scalar(doc, func(name string) (error, error) {
 		known, err := lookUp(name, file.Errors, opts)
 		return known.sample, err
 	})
