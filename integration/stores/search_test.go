@@ -34,7 +34,7 @@ import (
 // searchIndex is an index on a server, and a client of the test's own.
 type searchIndex struct {
 	*testing.T
-	client *opensearch.Client
+	client searchstore.Client
 	name   string
 }
 
