@@ -187,10 +187,10 @@ func (in *Intake) beginServing() (served chan<- struct{}) {
 // serve returns nil only if ctx has ended.
 func (in *Intake) serve(ctx context.Context) error {
 	err := guard.Call(func() error { return in.source.Serve(ctx, &Feed{in}) })
-	if ctx.Err() != nil {
-		return nil
+	if ctx.Err() == nil {
+		return cmp.Or(err, errors.New("the source stopped serving"))
 	}
-	return cmp.Or(err, errors.New("the source stopped serving"))
+	return nil
 }
 
 func (in *Intake) serveInGroup(ctx context.Context) error {

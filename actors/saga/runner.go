@@ -2,10 +2,12 @@ package saga
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/aggregate"
@@ -34,7 +36,15 @@ func (c cause) derive(what string) string {
 
 // request makes a command the named effect of its cause.
 func (c cause) request(what string) []aggregate.Option {
-	return []aggregate.Option{aggregate.RequestID(c.derive(what)), aggregate.CausedBy(c.Correlation, c.ID)}
+	return []aggregate.Option{aggregate.RequestID(c.derive(what)), aggregate.CausedBy(asText(c.Correlation), asText(c.ID))}
+}
+
+// asText makes a request id, which may be any bytes, fit to be a correlation or causation id.
+func asText(id string) string {
+	if utf8.ValidString(id) {
+		return id
+	}
+	return hex.EncodeToString([]byte(id))
 }
 
 // runner is the actor that carries out what follows from one stream's records.

@@ -33,6 +33,17 @@ func TestEachCommandsOutcomeComesBackInOrder(t *testing.T) {
 	})
 }
 
+func TestAnInputWhoseRequestIDIsNotTextStillHasItsEffects(t *testing.T) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
+		p := start(t, db, script{"go": func(r *reaction, p *process) {
+			r.Send(p.Accounts.To("a", []rig.Amount{5}), either("deposited", "refused"))
+		}})
+		p.say("s", "go", aggregate.RequestID("\xff"))
+		time.Sleep(time.Second)
+		p.expect("s", "go", "deposited")
+	})
+}
+
 // everything has each sort of effect, and notes the ids that its call is given.
 func everything(calls *rig.Journal[string]) script {
 	return script{"go": func(r *reaction, p *process) {

@@ -3,7 +3,6 @@ package redisintake_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/alicebob/miniredis/v2"
 
@@ -18,7 +17,7 @@ import (
 func Example() {
 	server, err := miniredis.Run() // stands in for Redis
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer server.Close()
 	addr, ctx, heard := server.Addr(), context.Background(), make(chan string, 1)
@@ -37,10 +36,10 @@ func Example() {
 		intake.To(meters, intake.JSON[float64]))
 
 	if err := root.Start(ctx); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := readings.Publish(ctx, producer.Message{Key: "boiler", Value: []byte("61.5")}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(<-heard)
 

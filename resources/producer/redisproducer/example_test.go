@@ -3,7 +3,6 @@ package redisproducer_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/alicebob/miniredis/v2"
 
@@ -15,7 +14,7 @@ import (
 func Example() {
 	server, err := miniredis.Run() // stands in for Redis
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer server.Close()
 	ctx := context.Background()
@@ -23,13 +22,13 @@ func Example() {
 	root := supervisor.New(supervisor.Config{})
 	readings := redisproducer.New(root, redisproducer.Config{Addr: server.Addr(), Streams: []string{"readings"}})
 	if err := root.Start(ctx); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := readings.Publish(ctx, producer.Message{Key: "boiler", Value: []byte("61.5"), ID: "r-1"}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if _, err := root.Stop(ctx); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	entries, err := server.Stream("readings")
