@@ -43,6 +43,12 @@ func (b *breaker[M, R]) fail(key string, past policy.History, err error) bool {
 	return open
 }
 
+func (b *breaker[M, R]) shared(key string, past policy.History) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.streak.Shared(key, past)
+}
+
 func (b *breaker[M, R]) succeed() {
 	if b.failing.Load() {
 		b.reset()

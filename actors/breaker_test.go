@@ -160,3 +160,25 @@ func TestALossInTheFirstInstantOfAStopIsCounted(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOutageOnTooFewKeysForTheBreakerDeadLettersNothing(t *testing.T) {
+	bubble(t, func(r *rig) {
+		var handled journal[int]
+		recovery := time.Now().Add(40 * time.Second)
+		k := r.run(actors.Config{DeadLetters: &r.letters}, func(_ context.Context, n int) error {
+			if time.Now().Before(recovery) || n < 0 {
+				return errBroken
+			}
+			handled.add(n)
+			return nil
+		})
+		r.tell(k, "poisoned", -1)
+		for n := range 90 {
+			r.tell(k, []string{"a", "b"}[n%2], n)
+			pass(time.Second)
+		}
+		assert.Len(r, handled.all(), 90)
+		require.Len(r, r.letters.all(), 1)
+		assert.Equal(r, "poisoned", r.letters.all()[0].Key)
+	})
+}

@@ -131,7 +131,8 @@ func (w *worker[M, R]) decide(c *cell[M, R], err error, past policy.History, exc
 		p = p.Always(policy.Park)
 	}
 	history, d := p.Decide(past, policy.Failure{
-		Err: err, At: time.Now(), Chance: rand.Float64(), Excused: excused || outage, Sink: k.cfg.DeadLetters != nil,
+		Err: err, At: time.Now(), Chance: rand.Float64(), Excused: excused || outage,
+		Shared: k.breaker.shared(c.key, past), Sink: k.cfg.DeadLetters != nil,
 	})
 	if record != nil {
 		record.history = history.Next()

@@ -31,7 +31,8 @@ func (s *sim) fail(c *cell) {
 		past = *c.record
 	}
 	history, d := s.policy.Decide(past, policy.Failure{
-		Err: err, At: s.instant(), Chance: s.chance.Float64(), Excused: excused, Sink: !s.Kind.NoSink,
+		Err: err, At: s.instant(), Chance: s.chance.Float64(), Excused: excused,
+		Shared: s.breaker.streak.Shared(name, past), Sink: !s.Kind.NoSink,
 	})
 	if d.Fresh {
 		if s.Restarts++; s.policy.Intensity.Within > 0 {

@@ -19,18 +19,40 @@ type Breaker struct {
 // Streak is a breaker's state: the failures since the last success. A success resets it to the
 // zero value, which is closed.
 type Streak struct {
-	keys []string
+	keys []failing
 	open bool
+}
+
+type failing struct {
+	key   string
+	times int
 }
 
 // Open reports whether the kind is held.
 func (s Streak) Open() bool { return s.open }
 
+// Shared reports whether the failure of key that the streak has just taken looks like an outage:
+// another key is failing too, and nothing has succeeded since the message was first retried. Past
+// is the message's history before that failure.
+func (s Streak) Shared(key string, past History) bool {
+	i := s.find(key)
+	return len(s.keys) > 1 && i >= 0 && past.Failures > 0 && s.keys[i].times >= past.Failures
+}
+
 // Fail returns the streak after a failure of key.
 func (b Breaker) Fail(s Streak, key string) Streak {
-	if b.Off || s.open || slices.Contains(s.keys, key) {
+	if b.Off || s.open {
 		return s
 	}
-	keys := append(slices.Clip(s.keys), key)
+	keys := slices.Clone(s.keys)
+	if i := s.find(key); i >= 0 {
+		keys[i].times++
+	} else {
+		keys = append(keys, failing{key, 1})
+	}
 	return Streak{keys: keys, open: len(keys) >= b.Keys}
+}
+
+func (s Streak) find(key string) int {
+	return slices.IndexFunc(s.keys, func(f failing) bool { return f.key == key })
 }

@@ -106,6 +106,9 @@ type Failure struct {
 	// Excused is set if the failure counts toward nothing: the breaker is open, or this is the
 	// extra attempt at a stop.
 	Excused bool
+	// Shared is [Streak.Shared]. Traffic may be too light to open the breaker, so such a failure
+	// does not use a message's last attempt before the dead-letter sink.
+	Shared bool
 	// Sink is set if there is somewhere to put a dead letter.
 	Sink bool
 }
@@ -130,7 +133,8 @@ func (p Policy) Decide(h History, f Failure) (History, Decision) {
 	h.Failures++
 
 	if d.Directive == Retry || d.Directive == Restart {
-		d.Counted = !f.Excused && !errors.Is(f.Err, ErrUnavailable)
+		inDoubt := f.Shared && f.Sink && h.Attempts+1 >= p.Attempts
+		d.Counted = !f.Excused && !inDoubt && !errors.Is(f.Err, ErrUnavailable)
 	}
 	if d.Counted {
 		if h.Attempts++; h.Attempts >= p.Attempts {
