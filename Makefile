@@ -21,6 +21,7 @@ serve: ## Serve the ledger on 127.0.0.1:8080, with its data in ./data
 
 test: ## Run the tests that need only Go
 	go test $(RACE) ./...
+	go test ./supervisor/model -run Hour # its speed check cannot run under the race detector
 
 integration: ## Run the tests on real servers and real processes
 	go test $(RACE) -tags integration -timeout 15m ./integration/...

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/opensearch-project/opensearch-go/v4"
 	"github.com/redis/go-redis/v9"
 	"github.com/segmentio/kafka-go"
 	"github.com/stretchr/testify/assert"
@@ -31,6 +32,7 @@ import (
 	"github.com/lull-go/lull/resources/databases"
 	"github.com/lull-go/lull/resources/eventstore/mongostore"
 	"github.com/lull-go/lull/resources/eventstore/redisstore"
+	"github.com/lull-go/lull/resources/eventstore/searchstore"
 	"github.com/lull-go/lull/resources/eventstore/sqlstore"
 	"github.com/lull-go/lull/resources/producer/kafkaproducer"
 	"github.com/lull-go/lull/resources/producer/redisproducer"
@@ -169,5 +171,30 @@ func TestAnAWSTransportIsClosedByWhoeverMadeIt(t *testing.T) {
 		cfg, client := local(r)
 		cfg.HTTPClient = client
 		r.injected(user(r, awsclient.Own(r.root, cfg)))
+	})
+}
+
+func TestOpenSearchIsClosedByWhoeverOpenedIt(t *testing.T) {
+	server := servers.OpenSearch(t)
+	everyEnding(t, "owned", func(r *run) {
+		searchstore.Open(r.root, r.through(server))
+		r.owned()
+	})
+	everyEnding(t, "injected", func(r *run) {
+		transport := new(http.Transport)
+		defer transport.CloseIdleConnections()
+		client, err := opensearch.NewClient(opensearch.Config{Addresses: []string{r.through(server)}, Transport: transport})
+		require.NoError(r, err)
+		defer func() { require.NoError(r, client.Close()) }()
+		searchstore.New(r.root, client, "lull")
+		r.injected(func(ctx context.Context) error {
+			request, err := http.NewRequestWithContext(ctx, http.MethodHead, "/", nil)
+			require.NoError(r, err)
+			response, err := client.Perform(request) //nolint:staticcheck // it is what searchstore calls
+			if err != nil {
+				return err
+			}
+			return response.Body.Close()
+		})
 	})
 }
