@@ -1,7 +1,7 @@
 .DEFAULT_GOAL := help
 
 LINT_VERSION := v2.15.0
-LINT ?= .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+GOLANGCI := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 # The race detector needs a C compiler. Without one the tests run without it.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -26,12 +26,12 @@ test: ## Run the tests that need only Go
 integration: ## Run the tests on real servers and real processes
 	go test $(RACE) -tags integration -timeout 15m ./integration/...
 
-lint: $(LINT) ## Run go vet and golangci-lint
+lint: $(GOLANGCI) ## Run go vet and golangci-lint
 	go vet -tags integration ./...
-	$(LINT) run
+	$(GOLANGCI) run
 
 bench: ## Measure lull beside its peers
 	go run ./cmd/lull bench
 
-$(LINT):
+$(GOLANGCI):
 	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
