@@ -7,7 +7,7 @@ import (
 	"github.com/lull-go/lull/supervisor/policy"
 )
 
-// Recover, when deferred, turns a panic into a [*policy.PanicError] in *err.
+// Recover must be deferred. It turns a panic into a [*policy.PanicError] in *err.
 func Recover(err *error) {
 	if value := recover(); value != nil {
 		*err = &policy.PanicError{Value: value, Stack: debug.Stack()}
