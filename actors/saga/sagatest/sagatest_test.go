@@ -22,7 +22,9 @@ type scenario = sagatest.Scenario[Stage, Stage, Stage]
 
 var errNo = errors.New("no")
 
-func begin(t sagatest.T) *scenario { return sagatest.New(t, checkout(new(Orders), new(Stock), gateway)) }
+func begin(t sagatest.T) *scenario {
+	return sagatest.New(t, checkout(new(Orders), new(Stock), gateway))
+}
 
 func reacting(t sagatest.T, react func(*saga.Reaction[Stage], aggregate.Recorded[Stage])) *scenario {
 	b := checkout(nil, nil, gateway)
