@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -102,10 +103,10 @@ func TestALetterIsReadAndRedrivenAndStaysUntilThatSucceeds(t *testing.T) {
 func TestARedrivenCommandKeepsItsRequestIDAndSoTakesEffectOnce(t *testing.T) {
 	type Added struct{ N int }
 	bubble(t, withToken, func(t *testing.T, r rig) {
-		broken := true
+		var fixed atomic.Bool
 		counters := aggregate.New(r.Root, "counter", memstore.New(r.Root), aggregate.Behavior[int, int, Added]{
 			Decide: func(_ aggregate.Meta, _, n int) ([]Added, error) {
-				if broken {
+				if !fixed.Load() {
 					panic("a bug")
 				}
 				return []Added{{n}}, nil
@@ -123,7 +124,7 @@ func TestARedrivenCommandKeepsItsRequestIDAndSoTakesEffectOnce(t *testing.T) {
 		require.NoError(t, counters.Tell(t.Context(), "a", 100))
 		time.Sleep(time.Minute)
 
-		broken = false
+		fixed.Store(true)
 		letters := r.letters()
 		require.Len(t, letters, 5, "a sink that two kinds share is listed once")
 		for _, letter := range letters {
