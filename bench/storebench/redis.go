@@ -15,7 +15,10 @@ import (
 var (
 	redisLoad = redis.NewScript(`
 		local snapshot = redis.call('HMGET', KEYS[3], 'seq', 'body')
-		return {snapshot[1] or '0', snapshot[2] or '', unpack(redis.call('LRANGE', KEYS[1], snapshot[1] or 0, -1))}`)
+		local reply = redis.call('LRANGE', KEYS[1], snapshot[1] or 0, -1)
+		table.insert(reply, 1, snapshot[2] or '')
+		table.insert(reply, 1, snapshot[1] or '0')
+		return reply`)
 	redisInsert = redis.NewScript(`
 		if redis.call('LLEN', KEYS[1]) + 1 ~= tonumber(ARGV[1]) or redis.call('SADD', KEYS[2], ARGV[2]) == 0 then
 			return redis.error_reply('conflict')
