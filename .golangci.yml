@@ -11,6 +11,7 @@ linters:
     - copyloopvar
     - errname
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - misspell
@@ -25,6 +26,10 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    forbidigo:
+      forbid:
+        - pattern: ^synctest\.Test$
+          msg: use fakeclock.Test, which does not crash the race detector
     misspell:
       ignore-rules: [cancelled, cancelling]
     nolintlint:

@@ -19,9 +19,11 @@ run: ## Stop the ledger under load, restart it and check every balance
 serve: ## Serve the ledger on 127.0.0.1:8080, with its data in ./data
 	go run ./examples/ledger serve --listen 127.0.0.1:8080 --data data
 
+# Under the race detector, tests on a fake clock have one processor and speed checks are left out,
+# so the core runs a second time without it.
 test: ## Run the tests that need only Go
 	go test $(RACE) ./...
-	go test ./supervisor/model -run Hour # its speed check cannot run under the race detector
+	go test ./mailbox ./supervisor ./supervisor/model ./resources ./actors ./actors/aggregate ./intake
 
 integration: ## Run the tests on real servers and real processes
 	go test $(RACE) -tags integration -timeout 15m ./integration/...

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -47,7 +48,7 @@ func newRig(t *testing.T) *rig {
 // bubble runs a test on a virtual clock. It fails if a goroutine outlives the runtime.
 func bubble(t *testing.T, test func(*rig)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		defer func() {
 			_, _ = r.root.Force()

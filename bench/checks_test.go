@@ -5,13 +5,13 @@ import (
 	"errors"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/internal/traffic"
 )
 
@@ -47,7 +47,7 @@ func runOnce(t *testing.T, load bench.Load, engines ...bench.Engine) bench.Resul
 
 func virtually(t *testing.T, load bench.Load, e bench.Engine) (result bench.Result) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { result = runOnce(t, load, e) })
+	fakeclock.Test(t, func(t *testing.T) { result = runOnce(t, load, e) })
 	return result
 }
 
@@ -156,7 +156,7 @@ func TestASendsErrorEndsTheRun(t *testing.T) {
 }
 
 func TestCancellingEndsALongRunAtOnce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		began := time.Now()

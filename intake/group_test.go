@@ -14,6 +14,7 @@ import (
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/intake"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -30,7 +31,7 @@ func (q *countedQueue) Serve(ctx context.Context, feed *intake.Feed) error {
 }
 
 func TestAnIntakeInAGroupRestartsWithItsSiblingAndReadsOn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		root := supervisor.New(supervisor.Config{Logger: slog.New(slog.DiscardHandler)})
 		meters := actors.New(root, "meter", func(string) actors.Func[float64, struct{}] {
 			return func(context.Context, float64) (struct{}, error) { return struct{}{}, nil }

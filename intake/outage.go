@@ -4,7 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
-	"time"
+
+	"github.com/lull-go/lull/internal/pause"
 )
 
 // remindEvery is the number of failures in a row between warnings.
@@ -31,10 +32,7 @@ func (o *outage) wait(ctx context.Context, err error) {
 	in.mu.Unlock()
 
 	in.logger.Log(ctx, level, "the source is failing, and will be tried again", "doing", o.doing, "failures", failures, "error", err)
-	select {
-	case <-time.After(in.cfg.Backoff.Delay(failures, rand.Float64())):
-	case <-ctx.Done():
-	}
+	_ = pause.For(ctx, in.cfg.Backoff.Delay(failures, rand.Float64()))
 }
 
 // over notes a success.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/internal/fakebroker"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/supervisor/policy"
 )
 
@@ -39,7 +40,7 @@ func TestRecordsSurviveAnyMixOfFaultsTermsAndStops(t *testing.T) {
 		linger := time.Duration(rapid.IntRange(0, 2).Draw(rt, "linger")) * 50 * time.Millisecond
 		var published, handled []string
 		var left []int64
-		synctest.Test(t, func(t *testing.T) { published, handled, left = play(t, plan, cfg, linger) })
+		fakeclock.Test(t, func(t *testing.T) { published, handled, left = play(t, plan, cfg, linger) })
 
 		require.Empty(rt, left)
 		if slices.ContainsFunc(plan, func(s step) bool { return s.Do == "force" }) {

@@ -16,6 +16,7 @@ import (
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/internal/fakebroker"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
@@ -51,7 +52,7 @@ type rig struct {
 
 // bubble runs a test on a virtual clock.
 func bubble(t *testing.T, test func(*testing.T, *rig)) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, new(fakebroker.Queue))
 		defer func() { _, _ = r.root.Force() }()
 		test(t, r)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/mailbox"
 )
 
@@ -43,7 +44,7 @@ func TestABudgetIsNeverOverspentAndIsMostlyUsable(t *testing.T) {
 }
 
 func TestAnOverdraftIsBoundedAndRepaidBeforeSendersWake(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		budget := mailbox.NewBudget(1)
 		var purse mailbox.Purse
 		require.True(t, budget.Take(&purse, 0))
@@ -65,7 +66,7 @@ func TestAnOverdraftIsBoundedAndRepaidBeforeSendersWake(t *testing.T) {
 }
 
 func TestALineWakesInOrderAndPassesOverThoseWhoLeft(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		var line mailbox.Line
 		woken := make(chan int, 3)

@@ -3,17 +3,17 @@ package mailbox_test
 import (
 	"log/slog"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/mailbox"
 )
 
 func TestSystemMessagesOvertakeUserMailEvenWhileItIsSuspended(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		seen := make(chan any, 10)
 		control := mailbox.NewControl(func(signal string) { seen <- signal })
 		system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))

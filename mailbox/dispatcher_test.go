@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/mailbox"
 )
 
@@ -54,7 +55,7 @@ func (j *jobs) add(shard int, job func()) {
 }
 
 func TestJobsThatBlockGetAWorkerEachUpToTheLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		j := newJobs(t, 100)
 		var started atomic.Int32
 		for shard := range mailbox.Shards {
@@ -72,7 +73,7 @@ func TestJobsThatBlockGetAWorkerEachUpToTheLimit(t *testing.T) {
 }
 
 func TestWorkersAreReusedUntilTheyAreTrimmed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		j := newJobs(t, 100)
 		j.Start()
 		for range 10 {
@@ -90,7 +91,7 @@ func TestWorkersAreReusedUntilTheyAreTrimmed(t *testing.T) {
 
 func TestALentSlotIsReclaimedAheadOfOtherJobsOrWhenPatienceEnds(t *testing.T) {
 	for patience, want := range map[time.Duration]time.Duration{time.Minute: 3 * time.Second, time.Second: 2 * time.Second} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			j := newJobs(t, 1)
 			j.Start()
 			began, resumed := time.Now(), make(chan time.Duration, 1)
@@ -111,7 +112,7 @@ func TestALentSlotIsReclaimedAheadOfOtherJobsOrWhenPatienceEnds(t *testing.T) {
 // A lost wake-up leaves a job waiting for ever, which the bubble reports as a deadlock.
 func TestNoWakeUpIsLostAsWorkersPark(t *testing.T) {
 	for _, limit := range []int{1, 2, 100} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			j := newJobs(t, limit)
 			j.Start()
 			var senders sync.WaitGroup

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -55,6 +56,7 @@ func TestEveryItemGetsOneTrueResultWhateverRacesTheClose(t *testing.T) {
 			Size: func(it *item) int { return it.size }, Key: func(it *item) string { return strconv.Itoa(it.sender) },
 		}
 		senders, stopAt, forceAt := drawItems(t), millis(t, "stop", 20), millis(t, "force", 60)
+		defer fakeclock.Serialize()()
 		rapid.SyncTest(t, func(t *rapid.T) {
 			var mu sync.Mutex
 			latest := map[int]int{}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
@@ -40,7 +41,7 @@ type rig struct {
 // bubble runs a test on a virtual clock, and fails it if a goroutine is left.
 func bubble(t *testing.T, cfg supervisor.Config, test func(*testing.T, *rig)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		if cfg.Logger == nil {
 			cfg.Logger = slog.New(slog.DiscardHandler)
 		}

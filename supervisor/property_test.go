@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -95,6 +96,7 @@ func (tr *trial) play(m move) {
 func TestAnySequenceOfCallsAndFaultsEndsInOneOrderlyStop(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, moves := drawScript(t), drawMoves(t)
+		defer fakeclock.Serialize()()
 		rapid.SyncTest(t, func(t *rapid.T) {
 			defer time.Sleep(24 * time.Hour)
 			tr := &trial{t: t, rig: newRig(supervisor.Config{}, s)}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
@@ -102,7 +103,7 @@ var hangs = takes(time.Hour)
 // bubble runs a test on a virtual clock, and fails it if a goroutine outlives every hung step.
 func bubble(t *testing.T, test func(*testing.T)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		defer time.Sleep(24 * time.Hour)
 		test(t)
 	})

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/aggregate"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/resources/eventstore/memstore"
@@ -206,7 +207,7 @@ func start[S, C, E any](t *testing.T, db *database, b aggregate.Behavior[S, C, E
 
 // bubble runs a test on a virtual clock, with an empty database.
 func bubble(t *testing.T, test func(*testing.T, *database)) {
-	synctest.Test(t, func(t *testing.T) { test(t, new(database)) })
+	fakeclock.Test(t, func(t *testing.T) { test(t, new(database)) })
 }
 
 func ask[S, C, E any](t *testing.T, k *aggregate.Kind[S, C, E], command C, opts ...aggregate.Option) aggregate.Result[S, E] {

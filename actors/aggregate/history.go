@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/resources/eventstore"
 )
 
@@ -84,14 +85,12 @@ func (k *Kind[S, C, E]) Await(ctx context.Context, key, requestID string) (Resul
 		return Result[S, E]{}, fmt.Errorf("%w: Await needs a request id of 1 to %d bytes", ErrBadRequest, eventstore.MaxRequestIDLength)
 	}
 	const firstPause, longestPause = 2 * time.Millisecond, 200 * time.Millisecond
-	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
+	for wait := firstPause; ; wait = min(wait*3/2, longestPause) {
 		if result, found, err := k.outcome(ctx, key, requestID); found || err != nil {
 			return result, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return Result[S, E]{}, fmt.Errorf("await a command of %s %q: %w", k.name, key, context.Cause(ctx))
+		if err := pause.For(ctx, wait); err != nil {
+			return Result[S, E]{}, fmt.Errorf("await a command of %s %q: %w", k.name, key, err)
 		}
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"runtime"
 	"slices"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/internal/fakebroker"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/supervisor"
 )
 
@@ -163,7 +163,7 @@ func failuresOf(t *testing.T, h Harness, name string) []string {
 	checks := h.checks()
 	c := checks[slices.IndexFunc(checks, func(c check) bool { return c.name == name })]
 	var v verdict
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		v.TB = t
 		done := make(chan struct{})
 		go func() {

@@ -2,15 +2,15 @@ package intaketest
 
 import (
 	"testing"
-	"testing/synctest"
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/internal/fakebroker"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/supervisor"
 )
 
 func harness(source func(*fakebroker.Queue) intake.Source) Harness {
-	return Harness{Durable: true, Keyless: true, Traffic: 300, Around: synctest.Test, NewTopic: func(testing.TB) Topic {
+	return Harness{Durable: true, Keyless: true, Traffic: 300, Around: fakeclock.Test, NewTopic: func(testing.TB) Topic {
 		queue := new(fakebroker.Queue)
 		return Topic{Publish: queue.Publish, Attach: func(root *supervisor.Root, route intake.Route, cfg intake.Config) {
 			intake.New(root, source(queue), route, cfg)

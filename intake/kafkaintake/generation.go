@@ -12,6 +12,7 @@ import (
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/internal/kafkaclient"
+	"github.com/lull-go/lull/internal/pause"
 )
 
 // generation is the time from one rebalance to the next.
@@ -66,7 +67,7 @@ func (g *generation) live() bool {
 }
 
 func (g *generation) keepAlive(ctx context.Context) {
-	for pause(ctx, g.cfg.HeartbeatInterval) {
+	for pause.For(ctx, g.cfg.HeartbeatInterval) == nil {
 		sent := time.Since(g.began)
 		switch err := g.beat(ctx); {
 		case err == nil:
@@ -109,7 +110,7 @@ func (g *generation) beat(ctx context.Context) error {
 // watch ends the generation if a topic's partitions change, which no broker announces. It also
 // keeps up the lag of partitions that are too full to fetch.
 func (g *generation) watch(readers []*partition) {
-	for pause(g.term, 5*g.cfg.HeartbeatInterval) {
+	for pause.For(g.term, 5*g.cfg.HeartbeatInterval) == nil {
 		layout, err := g.client.FreshLayout(g.term, g.cfg.RequestTimeout, g.cfg.Topics)
 		if err != nil {
 			continue // the fetches report an outage

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/internal/kafkaclient"
+	"github.com/lull-go/lull/internal/pause"
 )
 
 // The group's requests are made here and not by kafka.ConsumerGroup, which stops its heartbeats
@@ -43,7 +44,7 @@ func (s *source) Serve(ctx context.Context, feed *intake.Feed) error {
 			s.memberID = ""
 		case errors.Is(err, kafka.MemberIDRequired), ctx.Err() != nil:
 		case deposed(err):
-			pause(ctx, s.cfg.HeartbeatInterval/10)
+			_ = pause.For(ctx, s.cfg.HeartbeatInterval/10)
 		case s.lastGeneration == 0 && kafkaclient.IsAny(err, kafka.InvalidSessionTimeout, kafka.InconsistentGroupProtocol, kafka.GroupAuthorizationFailed):
 			// Start-up cannot find these mistakes without joining, and no retry cures them.
 			s.root.Fail(fmt.Errorf("intake %s: join the group: %w", s.name, err))

@@ -22,6 +22,7 @@ import (
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/internal/kafkaclient"
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -131,7 +132,7 @@ func (s *source) Open(ctx context.Context) error {
 				break
 			}
 			// A new cluster makes its first coordinator only when it is asked for one.
-			if refusal, ok := errors.AsType[kafka.Error](err); !ok || !refusal.Temporary() || !pause(ctx, retryPause) {
+			if refusal, ok := errors.AsType[kafka.Error](err); !ok || !refusal.Temporary() || pause.For(ctx, retryPause) != nil {
 				return fmt.Errorf("read the offsets of group %q: %w", s.cfg.Group, err)
 			}
 		}
@@ -155,13 +156,3 @@ func (s *source) Owns(key string) bool {
 }
 
 const retryPause = 100 * time.Millisecond
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

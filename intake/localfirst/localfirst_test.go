@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -15,6 +14,7 @@ import (
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/intaketest"
 	"github.com/lull-go/lull/intake/internal/fakebroker"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/shutdown"
@@ -22,7 +22,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	intaketest.Run(t, intaketest.Harness{Durable: true, Keyless: true, Traffic: 300, Around: synctest.Test, NewTopic: func(testing.TB) intaketest.Topic {
+	intaketest.Run(t, intaketest.Harness{Durable: true, Keyless: true, Traffic: 300, Around: fakeclock.Test, NewTopic: func(testing.TB) intaketest.Topic {
 		queue := new(fakebroker.Queue)
 		var latest atomic.Pointer[Bus]
 		return intaketest.Topic{
@@ -78,7 +78,7 @@ func TestNoMessageOvertakesOneOnTheBrokersPath(t *testing.T) {
 }
 
 func TestACopyThatBeatsTheAnswerToItsWriteIsHandledOnce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := start(t, &member{Queue: new(fakebroker.Queue), answer: time.Second}, Config{})
 		r.publish("a0", "a1", "a2")
 		require.Equal(t, []string{"a0", "a1", "a2"}, r.after(time.Minute))

@@ -16,6 +16,7 @@ import (
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/internal/fakebroker"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/supervisor"
@@ -103,7 +104,7 @@ func start(t *testing.T, m *member, cfg Config) *rig {
 
 // warm runs a test on a service that has seen a message of key a come back.
 func warm(t *testing.T, cfg Config, test func(*testing.T, *rig)) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := start(t, &member{Queue: new(fakebroker.Queue), lag: lag}, cfg)
 		r.publish("a0")
 		require.Equal(t, []string{"a0"}, r.after(2*lag))

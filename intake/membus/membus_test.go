@@ -18,6 +18,7 @@ import (
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/intaketest"
 	"github.com/lull-go/lull/intake/membus"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/shutdown"
@@ -25,7 +26,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	intaketest.Run(t, intaketest.Harness{Keyless: true, Traffic: 300, Around: synctest.Test, NewTopic: func(testing.TB) intaketest.Topic {
+	intaketest.Run(t, intaketest.Harness{Keyless: true, Traffic: 300, Around: fakeclock.Test, NewTopic: func(testing.TB) intaketest.Topic {
 		var bus *membus.Bus
 		return intaketest.Topic{
 			Attach: func(root *supervisor.Root, route intake.Route, cfg intake.Config) {
@@ -72,7 +73,7 @@ func stuck(ctx context.Context, _ rig, _ int) error {
 }
 
 func TestHandlersThatPublishToAFullBusFinishDuringAStop(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		var handled atomic.Int32
 		r := start(t, membus.Config{Capacity: 1}, func(ctx context.Context, r rig, depth int) error {
 			handled.Add(1)
@@ -94,7 +95,7 @@ func TestHandlersThatPublishToAFullBusFinishDuringAStop(t *testing.T) {
 }
 
 func TestAHandlerIsRefusedPastTheReserve(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		results := make(chan error, 3)
 		r := start(t, membus.Config{Capacity: 1, Reserve: 2}, func(ctx context.Context, r rig, n int) error {
 			for i := 0; i < 3 && n == 0; i++ {
@@ -110,7 +111,7 @@ func TestAHandlerIsRefusedPastTheReserve(t *testing.T) {
 }
 
 func TestPublishersWaitUntilTheirContextEndsOrAForce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := start(t, membus.Config{Capacity: 1}, stuck)
 		require.NoError(t, r.send(t.Context(), 0))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -130,7 +131,7 @@ func TestPublishersWaitUntilTheirContextEndsOrAForce(t *testing.T) {
 }
 
 func TestAFailedStartReportsWhatWasNeverDelivered(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r, began := newRig(membus.Config{}, stuck), time.Now()
 		r.root.Add(supervisor.Component{Name: "broken", Prepare: func(ctx context.Context) error {
 			assert.NoError(t, r.send(ctx, 0))

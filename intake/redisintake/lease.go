@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lull-go/lull/intake"
+	"github.com/lull-go/lull/internal/pause"
 )
 
 // lease is the right to read one stream for one term. Redis holds it as a key with the token in
@@ -115,10 +116,7 @@ func (l *lease) keep(ctx context.Context, work func()) {
 	defer l.endTerm()
 	renewing.Go(func() {
 		for ctx.Err() == nil {
-			select {
-			case <-time.After(l.renew(ctx)):
-			case <-ctx.Done():
-			}
+			_ = pause.For(ctx, l.renew(ctx))
 		}
 	})
 	work()

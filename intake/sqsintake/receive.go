@@ -12,6 +12,7 @@ import (
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/internal/sqswire"
 )
 
@@ -71,11 +72,8 @@ func (r *reader) receive(fetching context.Context, size int) ([]intake.Record, e
 	ctx, cancel := context.WithTimeout(r.patient, r.cfg.Wait+callTimeout)
 	defer cancel()
 	defer context.AfterFunc(fetching, func() {
-		select {
-		case <-time.After(r.cfg.Wait + stopGrace):
-			cancel()
-		case <-ctx.Done():
-		}
+		_ = pause.For(ctx, r.cfg.Wait+stopGrace)
+		cancel()
 	})()
 
 	// SQS does not say when in the poll it took a message, so the time counts from the request.

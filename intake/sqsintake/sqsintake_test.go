@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -20,6 +19,7 @@ import (
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/intaketest"
 	"github.com/lull-go/lull/intake/sqsintake"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/internal/sqsfake"
 	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/supervisor"
@@ -27,7 +27,7 @@ import (
 
 func TestConformance(t *testing.T) {
 	intaketest.Run(t, intaketest.Harness{
-		Durable: true, Keyless: true, Traffic: 500, Redelivery: 32 * time.Second, Around: synctest.Test,
+		Durable: true, Keyless: true, Traffic: 500, Redelivery: 32 * time.Second, Around: fakeclock.Test,
 		NewTopic: func(t testing.TB) intaketest.Topic {
 			r := newRig(t.(*testing.T), fifo)
 			return intaketest.Topic{
@@ -78,7 +78,7 @@ func TestABacklogCostsAQuarterOfARequestAMessageAndOneReceiveEach(t *testing.T) 
 	const messages = 1000
 	for _, name := range []string{fifo, standard} {
 		for _, cost := range []time.Duration{0, 20 * time.Millisecond} {
-			synctest.Test(t, func(t *testing.T) {
+			fakeclock.Test(t, func(t *testing.T) {
 				r := newRig(t, name)
 				backlog(r, messages, 100)
 				root := r.start(sqsintake.Config{}, taking(cost))
@@ -95,7 +95,7 @@ func TestABacklogCostsAQuarterOfARequestAMessageAndOneReceiveEach(t *testing.T) 
 
 func TestSeveralReceiversAreFasterAndKeepEachGroupInOrder(t *testing.T) {
 	drain := func(receivers int) (took time.Duration) {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			r := newRig(t, fifo)
 			r.Latency = 50 * time.Millisecond
 			backlog(r, 600, 150)
@@ -117,7 +117,7 @@ func TestSeveralReceiversAreFasterAndKeepEachGroupInOrder(t *testing.T) {
 }
 
 func TestAQueueThatHasGoneIdleGetsOnePollAtATime(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, standard)
 		backlog(r, 200, 200)
 		r.start(sqsintake.Config{}, taking(0))
@@ -129,7 +129,7 @@ func TestAQueueThatHasGoneIdleGetsOnePollAtATime(t *testing.T) {
 }
 
 func TestAFailedMessageHoldsBackTheRestOfItsGroupAlone(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		r.put("A1", "A2", "B1")
 		root := r.start(sqsintake.Config{}, func(_ context.Context, body string) error {
@@ -148,7 +148,7 @@ func TestAFailedMessageHoldsBackTheRestOfItsGroupAlone(t *testing.T) {
 
 func TestOnlyTheFailedEntryOfABatchIsRetried(t *testing.T) {
 	for _, op := range []sqsfake.Op{sqsfake.Delete, sqsfake.Change} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			r, failed := newRig(t, fifo), false
 			r.Entry = func(_ sqsfake.Op, body string) string {
 				if body != "A2" || failed {
@@ -181,7 +181,7 @@ func TestAStandardQueueTakesItsKeyFromAnAttributeOrAFunction(t *testing.T) {
 		"acme":  {KeyAttribute: "tenant"},
 		"acme!": {Key: func(record *intake.Record) string { return record.Header("tenant") + string(record.Value) }},
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			r := newRig(t, standard)
 			r.publish(producer.Message{Key: "k", Value: []byte("!"), Headers: []actors.Header{{Name: "tenant", Value: []byte("acme")}}})
 			origins := make(chan actors.Origin, 1)
@@ -196,7 +196,7 @@ func TestAStandardQueueTakesItsKeyFromAnAttributeOrAFunction(t *testing.T) {
 }
 
 func TestAMessageFromANewerReleaseStaysWithTheRestOfItsGroup(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		r.Put(types.SendMessageBatchRequestEntry{
 			MessageBody: aws.String("A1"), MessageGroupId: aws.String("A"),
@@ -211,7 +211,7 @@ func TestAMessageFromANewerReleaseStaysWithTheRestOfItsGroup(t *testing.T) {
 }
 
 func TestAKeyFunctionThatPanicsCostsOnlyItsMessage(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, standard)
 		r.put("A", "B1")
 		r.start(sqsintake.Config{Key: func(record *intake.Record) string { return string(record.Value[1]) }}, taking(0))
@@ -249,7 +249,7 @@ func (o *outage) begin(length time.Duration, ops ...sqsfake.Op) {
 }
 
 func TestAnOutageIsRiddenOut(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		o := newOutage(r)
 		o.begin(time.Minute, sqsfake.Receive)

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/sqsintake"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/internal/sqsfake"
 	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/shutdown"
@@ -22,7 +22,7 @@ var brief = sqsintake.Config{Visibility: 2 * time.Second, Wait: time.Second}
 
 func TestMessagesStayHiddenWhileTheyWaitInAMailbox(t *testing.T) {
 	for _, name := range []string{fifo, standard} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			r, bodies := newRig(t, name), []string{"A1", "A2", "A3", "A4", "A5"}
 			r.put(bodies...)
 			one, two := r.start(brief, taking(time.Second)), r.start(brief, taking(time.Second))
@@ -36,7 +36,7 @@ func TestMessagesStayHiddenWhileTheyWaitInAMailbox(t *testing.T) {
 }
 
 func TestMessagesStayHiddenWhileThereIsNoRoomForThem(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r, cfg := newRig(t, standard), brief
 		cfg.Intake = intake.Config{MaxRecords: 25}
 		backlog(r, 100, 1)
@@ -49,7 +49,7 @@ func TestMessagesStayHiddenWhileThereIsNoRoomForThem(t *testing.T) {
 }
 
 func TestAMessageThatComesLateInALongPollHasItsFullVisibility(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		r.start(sqsintake.Config{Visibility: time.Second, Wait: 20 * time.Second}, taking(3*time.Second))
 		time.Sleep(20 * time.Second)
@@ -60,7 +60,7 @@ func TestAMessageThatComesLateInALongPollHasItsFullVisibility(t *testing.T) {
 }
 
 func TestAfterALapseTheQueuedMessagesAreDroppedAndComeAgainInOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		newOutage(r).begin(3500*time.Millisecond, sqsfake.Change)
 		r.put("A1", "A2", "A3")
@@ -71,7 +71,7 @@ func TestAfterALapseTheQueuedMessagesAreDroppedAndComeAgainInOrder(t *testing.T)
 }
 
 func TestAfterALapseNothingOfAnotherConsumersIsRunOrReleased(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		o := newOutage(r)
 		o.begin(3500*time.Millisecond, sqsfake.Change)
@@ -89,7 +89,7 @@ func TestAfterALapseNothingOfAnotherConsumersIsRunOrReleased(t *testing.T) {
 }
 
 func TestOneRefusedExtensionDropsItsKeysQueuedMessagesAlone(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r, refused := newRig(t, fifo), false
 		r.Entry = func(op sqsfake.Op, body string) string {
 			if op != sqsfake.Change || body != "A2" || refused {
@@ -107,7 +107,7 @@ func TestOneRefusedExtensionDropsItsKeysQueuedMessagesAlone(t *testing.T) {
 }
 
 func TestADuplicateOfAHeldMessageRunsOnceAndIsDeleted(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, standard)
 		r.put("A1", "A2")
 		r.start(brief, taking(5*time.Second))
@@ -120,7 +120,7 @@ func TestADuplicateOfAHeldMessageRunsOnceAndIsDeleted(t *testing.T) {
 }
 
 func TestASecondReceiptFromAFIFOQueueCountsAsALapse(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		r.put("A1", "A2")
 		r.start(sqsintake.Config{}, taking(5*time.Second))
@@ -133,7 +133,7 @@ func TestASecondReceiptFromAFIFOQueueCountsAsALapse(t *testing.T) {
 
 func TestAMessageThatMeetsAnOpenPollAsTheStopBeginsIsNotLeftHidden(t *testing.T) {
 	for offset := -20 * time.Millisecond; offset < 2*time.Second; offset += max(offset, 5*time.Millisecond) {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			r := newRig(t, fifo)
 			root := r.start(sqsintake.Config{}, taking(0))
 			time.AfterFunc(100*time.Millisecond+offset, func() { r.put("A1") })
@@ -154,7 +154,7 @@ func TestAMessageThatMeetsAnOpenPollAsTheStopBeginsIsNotLeftHidden(t *testing.T)
 func TestAStopWithEveryReceiverBusyLeavesNothingHidden(t *testing.T) {
 	for _, room := range []int{35, 1024} {
 		for after := 30 * time.Millisecond; after < 90*time.Millisecond; after += 13 * time.Millisecond {
-			synctest.Test(t, func(t *testing.T) {
+			fakeclock.Test(t, func(t *testing.T) {
 				r := newRig(t, standard)
 				backlog(r, 400, 400)
 				root := r.start(sqsintake.Config{Intake: intake.Config{MaxRecords: room}}, taking(20*time.Millisecond))
@@ -171,7 +171,7 @@ func TestAStopWithEveryReceiverBusyLeavesNothingHidden(t *testing.T) {
 }
 
 func TestAStopReleasesWhatAPollTookWhileTheIntakeWasFull(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, standard)
 		for i := range 40 {
 			r.publish(producer.Message{Value: fmt.Appendf(nil, "%0100d", i)})
@@ -186,7 +186,7 @@ func TestAStopReleasesWhatAPollTookWhileTheIntakeWasFull(t *testing.T) {
 }
 
 func TestAMutePollHoldsAStopForThreeSecondsAtMost(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, fifo)
 		r.Request = func(ctx context.Context, _ sqsfake.Op) error {
 			<-ctx.Done()
@@ -206,7 +206,7 @@ func TestAnInterruptedMessageFollowsTheConfiguredOutcome(t *testing.T) {
 		0:                {ReleaseInterrupted: true},
 		5 * time.Second:  {ReleaseInterrupted: true, ReleaseDelay: 5 * time.Second},
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			r := newRig(t, fifo)
 			r.put("A1", "A2")
 			root := r.start(cfg, func(context.Context, string) error {

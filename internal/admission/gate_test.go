@@ -4,13 +4,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lull-go/lull/internal/admission"
+	"github.com/lull-go/lull/internal/fakeclock"
 )
 
 type shard struct {
@@ -38,7 +38,7 @@ func (s *shard) release() {
 }
 
 func TestAChainThatHopsBetweenTalliesAsTheStopBeginsNeverLooksIdle(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		for range 50 {
 			var gate admission.Gate
 			shards := []*shard{open(&gate), open(&gate), open(&gate)}
@@ -91,7 +91,7 @@ func TestATallyThatIsOpenedLateCannotReopenTheGate(t *testing.T) {
 }
 
 func TestNoQuietPeriodFollowsTheLastCall(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		var gate admission.Gate
 		gate.Watch()
 		gate.LastCall()

@@ -16,6 +16,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/lull-go/lull/internal/pause"
 )
 
 // Op is a sort of request.
@@ -205,9 +207,6 @@ func (q *Queue) arrive(ctx context.Context, op Op, url *string) error {
 }
 
 func (q *Queue) travel(ctx context.Context) error {
-	select {
-	case <-time.After(q.Latency):
-	case <-ctx.Done():
-	}
+	_ = pause.For(ctx, q.Latency)
 	return ctx.Err()
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/membus"
 	"github.com/lull-go/lull/intake/sqsintake"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/internal/kafkaclient/kafkatest"
 	"github.com/lull-go/lull/internal/sqsfake"
 	"github.com/lull-go/lull/resources"
@@ -62,7 +63,7 @@ func TestAHundredThousandKeysAddNoSeries(t *testing.T) {
 }
 
 func TestFailuresAreCountedByClassAndARejectionIsNone(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		cause := errors.New(private)
 		results := map[string]error{
@@ -96,7 +97,7 @@ func TestFailuresAreCountedByClassAndARejectionIsNone(t *testing.T) {
 }
 
 func TestAParkedKeyShowsWithTheRoomThatItTakes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		bus := membus.New(r.root, "jobs", intake.To(newKind(r.root, "job", succeed), intake.JSON[string]), membus.Config{})
 		r.start()
@@ -126,7 +127,7 @@ func TestAParkedKeyShowsWithTheRoomThatItTakes(t *testing.T) {
 }
 
 func TestAStopReportsItsFlushesAndItsDuration(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		out := producer.New(r.root, "slow", resources.WriterConfig[producer.Message]{
 			MaxItems: 1,
@@ -161,7 +162,7 @@ func TestAStopReportsItsFlushesAndItsDuration(t *testing.T) {
 }
 
 func TestAQueueIsKnownByItsNameAndNeverByItsURL(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r, queue := newRig(t), sqsfake.New(t, "jobs.fifo")
 		out := sqsproducer.New(r.root, sqsproducer.Config{Client: queue, Queue: queue.URL()})
 		sqsintake.New(r.root, sqsintake.Config{Client: queue, Queue: queue.URL()}, intake.To(newKind(r.root, "job", succeed), intake.JSON[string]))

@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/cwlogs"
 	"github.com/lull-go/lull/shutdown"
@@ -83,7 +84,7 @@ func newRig(t require.TestingT, cfg cwlogs.Config) *rig {
 }
 
 func bubble(t *testing.T, cfg cwlogs.Config, test func(*testing.T, *rig)) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, cfg)
 		defer r.end()
 		test(t, r)

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources/cwlogs"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -143,6 +143,7 @@ func TestEveryLineIsSentOnceInOrderOrCounted(t *testing.T) {
 		room := rapid.IntRange(1, 20).Draw(t, "room")
 		pauses := rapid.SliceOfN(rapid.IntRange(0, 4), 0, 40).Draw(t, "pauses")
 		delays := rapid.SliceOfN(rapid.IntRange(-3, 8), 1, 5).Draw(t, "delays") // a negative one fails
+		defer fakeclock.Serialize()()
 		rapid.SyncTest(t, func(t *rapid.T) {
 			r := newRig(t, cwlogs.Config{MaxPending: room})
 			defer r.end()
@@ -175,7 +176,7 @@ func TestEveryLineIsSentOnceInOrderOrCounted(t *testing.T) {
 }
 
 func TestMistakesComeBackFromStartByName(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		root := supervisor.New(supervisor.Config{Logger: slog.New(slog.DiscardHandler)})
 		buffer := cwlogs.New(cwlogs.Config{Stream: "a:b", Interval: -1, MaxPendingBytes: 1, Policy: 7})
 		buffer.Attach(root, nil)

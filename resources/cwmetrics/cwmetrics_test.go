@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/cwmetrics"
 	"github.com/lull-go/lull/shutdown"
@@ -36,7 +37,7 @@ type rig struct {
 }
 
 func bubble(t *testing.T, cfg cwmetrics.Config, test func(*testing.T, *rig)) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := new(rig)
 		r.Root = supervisor.New(supervisor.Config{Logger: slog.New(slog.NewTextHandler(&r.log, nil))})
 		cfg.Namespace, cfg.Observer = "Shop", func(result cwmetrics.Result) { r.result = result }

@@ -6,12 +6,12 @@ import (
 	"database/sql/driver"
 	"errors"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources/databases"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -66,7 +66,7 @@ func TestDatabasesOpenInOrderAndOwnedOnesCloseOnceInReverse(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			fakeclock.Test(t, func(t *testing.T) {
 				var journal []string
 				root := supervisor.New(supervisor.Config{})
 				injected := sql.OpenDB(connector{name: "injected", journal: &journal})

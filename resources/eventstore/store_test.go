@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/resources/eventstore/memstore"
@@ -65,7 +66,7 @@ func (s *spy) ReadLog(ctx context.Context, _ eventstore.Position, _ int) ([]even
 
 // onSpy runs a test on a virtual clock. appended counts the records that a listener hears of.
 func onSpy(t *testing.T, limits eventstore.Limits, test func(t *testing.T, db *spy, store eventstore.LogStore, appended *atomic.Int32)) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		root, db, appended := supervisor.New(supervisor.Config{}), new(spy), new(atomic.Int32)
 		store := eventstore.NewWithLog(root, "spy", db, limits)
 		store.OnAppend(func(records int) { appended.Add(int32(records)) })

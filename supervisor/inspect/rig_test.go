@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/internal/inspectapi"
 	"github.com/lull-go/lull/internal/inspecttest"
 	"github.com/lull-go/lull/supervisor/inspect"
@@ -28,7 +29,7 @@ type rig struct {
 }
 
 func bubble(t *testing.T, cfg inspect.Config, test func(*testing.T, rig)) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		s := inspecttest.New(t)
 		test(t, rig{s, t, inspect.New(s.Root, cfg)})
 	})

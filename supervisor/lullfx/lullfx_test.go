@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +14,7 @@ import (
 	"go.uber.org/fx"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/lullfx"
@@ -101,7 +101,7 @@ func busy(t *testing.T, options ...fx.Option) (*fx.App, *supervisor.Root) {
 }
 
 func TestAStopMayTakeLongerThanFxAllowsByDefault(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		app, _ := busy(t, module())
 		began := time.Now()
 		require.NoError(t, stop(app))
@@ -110,7 +110,7 @@ func TestAStopMayTakeLongerThanFxAllowsByDefault(t *testing.T) {
 }
 
 func TestAShortFxTimeoutForcesInTimeAndSaysWhy(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		closed := false
 		app, root := busy(t, module(), fx.StopTimeout(5*time.Second),
 			fx.Invoke(func(l fx.Lifecycle) { l.Append(fx.StopHook(func() { closed = true })) }))

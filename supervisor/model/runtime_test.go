@@ -15,6 +15,7 @@ import (
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/intake"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
@@ -56,7 +57,7 @@ func runForReal(t *testing.T, m Model, seed uint64) (Result, map[string][]policy
 	}
 
 	var result Result
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		s.began = time.Now()
 		s.wire()
 		ctx, sigterm := context.WithCancel(context.Background())

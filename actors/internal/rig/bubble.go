@@ -3,10 +3,10 @@ package rig
 import (
 	"errors"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources/eventstore/memstore"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -14,7 +14,7 @@ import (
 // Bubble runs a test on a virtual clock, with an empty database.
 func Bubble(t *testing.T, test func(*testing.T, *memstore.Database)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		t.Cleanup(func() { time.Sleep(time.Minute) }) // for handlers that a force has left asleep
 		test(t, new(memstore.Database))
 	})

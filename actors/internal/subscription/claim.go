@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/resources/eventstore"
 )
 
@@ -19,12 +20,7 @@ func (r *Run) claim(ctx, farewell context.Context) (release func(), err error) {
 	renewing, stop := context.WithCancel(farewell)
 	var renewer sync.WaitGroup
 	renewer.Go(func() {
-		for {
-			select {
-			case <-renewing.Done():
-				return
-			case <-time.After(Term / 5):
-			}
+		for pause.For(renewing, Term/5) == nil {
 			// Once the claim may have lapsed another runner may have come and gone, so it is over.
 			if _, err := r.renew(renewing, Term); errors.Is(err, eventstore.ErrClaimed) || !r.claimed() {
 				r.End()

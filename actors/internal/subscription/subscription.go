@@ -14,6 +14,7 @@ import (
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/internal/host"
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/shutdown"
@@ -164,10 +165,7 @@ func (s *Subscription) Serve(ctx context.Context, feed *intake.Feed) error {
 		if s.settle(); err != nil && !errors.Is(err, eventstore.ErrClaimed) {
 			return err
 		}
-		select {
-		case <-time.After(2 * Poll):
-		case <-ctx.Done():
-		}
+		_ = pause.For(ctx, 2*Poll)
 	}
 	return nil
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 	"testing"
-	"testing/synctest"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/supervisor"
@@ -90,7 +90,7 @@ func TestStartNamesEachMistake(t *testing.T) {
 }
 
 func TestANewTableIsAwaitedEvenWhileItIsNotFound(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		s := &script{statuses: []types.TableStatus{"", "", types.TableStatusCreating, types.TableStatusActive}}
 		table, err := s.driver().awaitTable(t.Context())
 		require.NoError(t, err)
@@ -100,7 +100,7 @@ func TestANewTableIsAwaitedEvenWhileItIsNotFound(t *testing.T) {
 }
 
 func TestLoadFollowsPagesAndWaitsOutAHalfVisibleTransaction(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		s := &script{pages: []*dynamodb.QueryOutput{
 			{Items: numbered(1), LastEvaluatedKey: numbered(1)[0]}, {Items: numbered(2, 4)}, {Items: numbered(3, 4)},
 		}}
@@ -112,7 +112,7 @@ func TestLoadFollowsPagesAndWaitsOutAHalfVisibleTransaction(t *testing.T) {
 }
 
 func TestAGapThatStaysIsAnError(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		s := &script{pages: []*dynamodb.QueryOutput{{Items: numbered(1, 3)}, {Items: numbered(3)}}}
 		_, err := s.driver().Load(t.Context(), stream, 0, 10)
 		require.ErrorContains(t, err, "record 2 is missing")
@@ -120,7 +120,7 @@ func TestAGapThatStaysIsAnError(t *testing.T) {
 }
 
 func TestFindAsksAgainForUnreadKeysAndForARecordThatIsNotYetVisible(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		read := func(seqs ...int64) *dynamodb.BatchGetItemOutput {
 			return &dynamodb.BatchGetItemOutput{Responses: map[string][]item{"t": numbered(seqs...)}}
 		}
@@ -157,7 +157,7 @@ func TestOnlyAFailedConditionIsAConflict(t *testing.T) {
 		{[]error{busy}, resources.ErrOutcomeUnknown},
 		{[]error{&types.InternalServerError{}, nil}, resources.ErrOutcomeUnknown},
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			root := supervisor.New(supervisor.Config{})
 			store := eventstore.New(root, "t", (&script{transactions: c.answers}).driver(), limits)
 			require.NoError(t, root.Start(t.Context()))

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/supervisor/policy"
 )
 
@@ -19,18 +20,9 @@ var backoff = policy.Backoff{Min: 20 * time.Millisecond, Max: time.Second, Facto
 func persist(ctx context.Context, try func() (again bool, err error)) error {
 	for attempt := 1; ; attempt++ {
 		again, err := try()
-		if !again || attempt == attempts || pause(ctx, backoff.Delay(attempt, rand.Float64())) != nil {
+		if !again || attempt == attempts || pause.For(ctx, backoff.Delay(attempt, rand.Float64())) != nil {
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/lull-go/lull/internal/dynamotable"
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/resources/eventstore"
 )
 
@@ -57,7 +58,7 @@ func (d *driver) awaitTable(ctx context.Context) (*types.TableDescription, error
 				return nil, fmt.Errorf("the table does not exist, and could not be created: %w", err)
 			}
 		default: // a new table may also be "not found" for a while
-			if err := pause(ctx, creationPoll); err != nil {
+			if err := pause.For(ctx, creationPoll); err != nil {
 				return nil, fmt.Errorf("the table is still being created: %w", err)
 			}
 		}

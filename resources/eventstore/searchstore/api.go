@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/lull-go/lull/internal/pause"
 )
 
 // driver is an [eventstore.Driver].
@@ -163,12 +165,7 @@ func (d *driver) send(ctx context.Context, b *bulk) []written {
 	return outcomes
 }
 
-// pause waits before a further try, for a random time so that rivals fall out of step.
-func pause(ctx context.Context, try int) error {
-	select {
-	case <-time.After(rand.N(2 * time.Millisecond << min(try, 7))):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+// backOff waits before a further try, for a random time so that rivals fall out of step.
+func backOff(ctx context.Context, try int) error {
+	return pause.For(ctx, rand.N(2*time.Millisecond<<min(try, 7)))
 }

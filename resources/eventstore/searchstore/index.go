@@ -86,7 +86,7 @@ func (d *driver) awaitShard(ctx context.Context) error {
 	for try := 0; ; try++ {
 		_, err := d.LoadSnapshot(ctx, eventstore.Stream{})
 		away := isRefusal(err, "no_shard_available_action_exception") || isRefusal(err, "illegal_index_shard_state_exception")
-		if !away || pause(ctx, try) != nil {
+		if !away || backOff(ctx, try) != nil {
 			return err
 		}
 	}

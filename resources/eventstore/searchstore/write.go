@@ -89,7 +89,7 @@ func (d *driver) settled(ctx context.Context, streams ...prefix) ([]tip, error) 
 		if len(unread) == 0 {
 			return tips, nil
 		}
-		if err := pause(ctx, try); err != nil {
+		if err := backOff(ctx, try); err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +143,7 @@ func (d *driver) Append(ctx context.Context, batch []eventstore.Append, results 
 			if len(open) == 0 {
 				return nil
 			}
-			err = pause(ctx, try)
+			err = backOff(ctx, try)
 		}
 		if err != nil {
 			for _, a := range open {

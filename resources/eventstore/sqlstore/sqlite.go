@@ -16,6 +16,7 @@ import (
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/supervisor"
@@ -97,10 +98,8 @@ func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 		if sqliteCode(err) != codes.SQLITE_BUSY {
 			return result, err
 		}
-		select {
-		case <-time.After(time.Millisecond):
-		case <-ctx.Done():
-			return result, fmt.Errorf("another connection holds the lock: %w", context.Cause(ctx))
+		if err := pause.For(ctx, time.Millisecond); err != nil {
+			return result, fmt.Errorf("another connection holds the lock: %w", err)
 		}
 	}
 }

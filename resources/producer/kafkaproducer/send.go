@@ -15,6 +15,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/produce"
 
 	"github.com/lull-go/lull/internal/kafkaclient"
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/producer"
 	"github.com/lull-go/lull/supervisor/policy"
@@ -103,10 +104,8 @@ func (s *sender) sendToLeader(ctx context.Context, chunks []chunk) {
 		}
 	}
 	if deadline, _ := ctx.Deadline(); len(moved) > 0 && time.Until(deadline) > 2*electionPause {
-		select {
-		case <-time.After(electionPause):
+		if pause.For(ctx, electionPause) == nil {
 			s.send(ctx, moved)
-		case <-ctx.Done():
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/internal/sqswire"
 	"github.com/lull-go/lull/resources"
 	"github.com/lull-go/lull/resources/producer"
@@ -60,9 +61,7 @@ func (s *sender) deliver(ctx context.Context, entries []entry) {
 		if entries = s.send(ctx, entries); len(entries) == 0 || attempt == attempts {
 			return
 		}
-		select {
-		case <-time.After(backoff.Delay(attempt, rand.Float64())):
-		case <-ctx.Done():
+		if pause.For(ctx, backoff.Delay(attempt, rand.Float64())) != nil {
 			return
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/internal/sqsfake"
 	"github.com/lull-go/lull/internal/sqswire"
 	"github.com/lull-go/lull/resources"
@@ -168,7 +169,7 @@ func TestOnlyATrueRepeatIsDeduplicated(t *testing.T) {
 }
 
 func TestBatchesAreFullAndInOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := start(t, "orders.fifo")
 		var values []string
 		for i := range 100 {
@@ -181,7 +182,7 @@ func TestBatchesAreFullAndInOrder(t *testing.T) {
 }
 
 func TestEncodingThatOutgrowsABatchSplitsItAndOneThatOutgrowsAMessageIsRefused(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := start(t, "orders")
 		binary := string(bytes.Repeat([]byte{0}, 900_000))
 		results := r.together(binary[:450_000], binary[:450_000], binary, "A1")
@@ -193,7 +194,7 @@ func TestEncodingThatOutgrowsABatchSplitsItAndOneThatOutgrowsAMessageIsRefused(t
 }
 
 func TestAFailedEntryIsRetriedAloneUnlessItsGroupHasMovedOn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := start(t, "orders.fifo")
 		failures := map[string]int{"A1": 1, "B1": 1, "B2": 1, "D1": 9}
 		r.Entry = func(_ sqsfake.Op, body string) string {
@@ -223,7 +224,7 @@ func (p picky) SendMessageBatch(ctx context.Context, in *sqs.SendMessageBatchInp
 }
 
 func TestAMessageThatSQSRefusesFailsNoOther(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := start(t, "orders", func(q *sqsfake.Queue) sqsproducer.Client { return picky{q} })
 		r.Entry = func(_ sqsfake.Op, body string) string { return map[string]string{"C1": "InvalidParameterValue"}[body] }
 		results := r.together("A1", "B1", "C1", "A2")
