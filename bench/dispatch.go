@@ -36,7 +36,7 @@ func (d Dispatch) On(engines ...Engine) Workload {
 			return p.run(ctx, e, p.rate)
 		}}
 		demands, err := p.script(ctx)
-		if err == nil {
+		if err == nil && !p.load.flows() {
 			trial.Floor, trial.Ceiling, err = p.bounds(demands)
 		}
 		if err != nil {
@@ -78,7 +78,7 @@ func newPlan(l Load) (*plan, error) {
 		p.costs, p.meanCost = append(p.costs, cost), p.meanCost+cost
 	}
 	p.meanCost >>= costBits
-	p.longest = max(l.SlowCost, slices.Max(p.costs))
+	p.longest = max(l.SlowCost, slices.Max(p.costs)) + l.Backoff
 	return p, nil
 }
 
@@ -121,7 +121,7 @@ func (p *plan) run(ctx context.Context, e Engine, rate float64) (sample Sample, 
 	}
 	defer func() {
 		if !errors.Is(err, errStuck) { // Close may not overlap a Send
-			err = errors.Join(err, r.dispatcher.Close())
+			err = errors.Join(err, r.closeEngine())
 		}
 		sample.Faults = Faults{Misordered: r.ledger.misordered.Load(), Overlapped: r.ledger.overlapped.Load(), Lost: r.lost}
 	}()
@@ -139,7 +139,7 @@ func (p *plan) run(ctx context.Context, e Engine, rate float64) (sample Sample, 
 	if p.warmUp == nil {
 		resident = r.residentBytes()
 	}
-	sample.Figures[BytesPerKey] = max(0, resident-empty) / float64(p.keys)
+	sample.Figures[BytesPerKey] = max(0, resident-empty) / float64(len(r.ledger.want))
 	return sample, nil
 }
 

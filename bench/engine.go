@@ -32,6 +32,9 @@ type Engine struct {
 	Name string
 	// Open makes a fresh dispatcher for one run.
 	Open func(Setup) (Dispatcher, error)
+	// OpenFlow, if set, is Open for a design that retries and lets its handlers send. Others are
+	// opened once for each hop, with a handler that sleeps before it tries again.
+	OpenFlow func(Setup, Flow) (Dispatcher, error)
 }
 
 // The names of the engines in package engines, by which targets refer to them.

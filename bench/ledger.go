@@ -40,7 +40,7 @@ type ledger struct {
 const costBits = 12
 
 func newLedger(p *plan) *ledger {
-	l, keys := p.load, p.keys
+	l, keys := p.load, p.keys*(p.load.Hops+1)
 	g := &ledger{
 		shift:     uint(bits.Len(uint(l.Senders))),
 		senders:   1<<bits.Len(uint(l.Senders-1)) - 1,

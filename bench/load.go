@@ -45,6 +45,13 @@ type Load struct {
 	// SlowKeys is how many keys take SlowCost (default 20 ms) in place of Cost. Latency leaves them out.
 	SlowKeys int
 	SlowCost time.Duration
+	// Hops is how many times handlers send a message on, each time to one of Keys further keys. Rates
+	// and latencies are those of whole chains. Default none.
+	Hops int
+	// Failing is the share of messages whose first attempt fails, from 0 to 1. Each is retried in
+	// place after Backoff (default 1 ms), less jitter.
+	Failing float64
+	Backoff time.Duration
 
 	// Senders is the number of goroutines that send. Default 2; a trace has one.
 	Senders int
@@ -76,6 +83,7 @@ type Load struct {
 const (
 	maxKeys     = 10_000_000
 	maxSenders  = 4096
+	maxHops     = 64
 	maxBatch    = 1 << 16
 	maxPayload  = 1 << 24
 	maxProcs    = 1024
@@ -99,6 +107,10 @@ func (l Load) resolve() (Load, error) {
 	check.Require(!l.Ask || (l.Rate == 0 && l.SLO == 0 && l.Batch <= 1), "a sender that asks waits for each reply: leave out rate, SLO and batch")
 	check.Require(l.SLO == 0 || (l.Rate == 0 && l.Speed == 0), "an SLO looks for the rate: leave out rate and speed")
 	check.Require(!l.Cold || (l.Messages == 0 && l.Skew == Skew{}), "a cold run sends one message to each key: leave out messages and skew")
+	check.Require(!l.Ask || !l.flows(), "an ask is neither sent on nor retried: leave out hops and failing")
+	check.Require(l.Hops == 0 || (!traced && l.SlowKeys == 0), "every hop has the same keys and costs: leave out the trace and slow keys")
+	check.Require(l.Failing >= 0 && l.Failing <= 1, "failing is %g: it is a share, from 0 to 1", l.Failing)
+	check.Require(l.Failing > 0 || l.Backoff == 0, "backoff follows a failure: give failing")
 
 	for _, f := range []struct {
 		name           string
@@ -110,6 +122,7 @@ func (l Load) resolve() (Load, error) {
 		{"senders", &l.Senders, 2, maxSenders}, {"batch", &l.Batch, 1, maxBatch},
 		{"messages", &l.Messages, 0, maxMessages}, {"procs", &l.Procs, 0, maxProcs},
 		{"lanes", &l.Lanes, 0, maxChannels}, {"buffer", &l.Buffer, 0, maxChannels},
+		{"hops", &l.Hops, 0, maxHops},
 	} {
 		settings.Default(&check, f.name, f.field, f.fallback)
 		check.Require(*f.field <= f.most, "%s is %d: the most is %d", f.name, *f.field, f.most)
@@ -120,13 +133,18 @@ func (l Load) resolve() (Load, error) {
 	}
 	settings.Default(&check, "duration", &l.Duration, duration)
 	settings.Default(&check, "slow cost", &l.SlowCost, 20*time.Millisecond)
+	if l.Failing > 0 {
+		settings.Default(&check, "backoff", &l.Backoff, time.Millisecond)
+	}
 	settings.Default(&check, "SLO", &l.SLO, 0)
 	settings.Default(&check, "rate", &l.Rate, 0)
 	settings.Default(&check, "speed", &l.Speed, 0)
 	check.Require(l.Rate*l.Duration.Seconds() <= maxMessages, "rate %g for %v is more than a run's %d messages", l.Rate, l.Duration, maxMessages)
 	check.Require(l.SlowKeys < l.Keys, "slow keys is %d: it must be fewer than the %d keys", l.SlowKeys, l.Keys)
-	check.Require(len(strconv.Itoa(l.Keys-1)) <= l.KeyLength, "key length is %d: too short to number %d keys", l.KeyLength, l.Keys)
-	check.Require(l.Keys*max(l.KeyLength, l.Senders) <= maxTable, "keys × key length and keys × senders must each be at most %d", maxTable)
+	keys := l.Keys * (l.Hops + 1)
+	check.Require(l.Hops == 0 || keys <= maxKeys, "%d hops make %d keys: the most is %d", l.Hops, keys, maxKeys)
+	check.Require(len(strconv.Itoa(keys-1)) <= l.KeyLength, "key length is %d: too short to number %d keys", l.KeyLength, keys)
+	check.Require(keys*max(l.KeyLength, l.Senders) <= maxTable, "keys × key length and keys × senders must each be at most %d", maxTable)
 	return l, check.Err()
 }
 
@@ -146,6 +164,8 @@ func (l Load) describe() string {
 	add(l.Cost != Cost{}, "cost=%v", l.Cost)
 	add(l.Spin, "spin")
 	add(l.SlowKeys > 0, "slow-keys=%d slow-cost=%v", l.SlowKeys, l.SlowCost)
+	add(l.Hops > 0, "hops=%d", l.Hops)
+	add(l.Failing > 0, "failing=%g backoff=%v", l.Failing, l.Backoff)
 	add(l.Batch > 1, "batch=%d", l.Batch)
 	add(l.Ask, "ask")
 	add(l.Metrics, "metrics")

@@ -36,6 +36,12 @@ func Named() []Dispatch {
 		Load:    Load{Keys: 1000, SlowKeys: 10, SlowCost: 20 * time.Millisecond, Rate: 20_000, Duration: 750 * time.Millisecond},
 		Targets: []Target{{Metric: P99, Peers: []string{Lanes}, Bound: 0.1}},
 	}, {
+		Name: "chain", About: "handlers send each message on 4 times, with 1,000 keys at each hop; the rate is of chains", Runs: 3,
+		Load: Load{Keys: 1000, Hops: 4},
+	}, {
+		Name: "retry", About: "1,000 keys, 1% of messages fail once and are retried in place", Runs: 3,
+		Load: Load{Keys: 1000, Failing: 0.01},
+	}, {
 		Name: "blocking", About: "10,000 keys, the handler sleeps 1 ms", Runs: 3,
 		Load:    Load{Keys: 10_000, Cost: traffic.Fixed(time.Millisecond)},
 		Targets: []Target{faster(1, perKey...), faster(10, Lanes)},

@@ -20,16 +20,21 @@ var (
 // rig is one open dispatcher, with its senders and its handler.
 type rig struct {
 	*plan
-	ledger     *ledger
-	senders    []*sender
-	dispatcher Dispatcher
-	batcher    BatchSender // nil unless the load is in batches
-	asker      Asker
-	lost       int64
+	ledger      *ledger
+	course      *course // nil unless the load flows
+	senders     []*sender
+	dispatcher  Dispatcher
+	closeEngine func() error
+	batcher     BatchSender // nil unless the load is in batches
+	asker       Asker
+	lost        int64
 }
 
 func newRig(p *plan) *rig {
 	r := &rig{plan: p, ledger: newLedger(p)}
+	if p.load.flows() {
+		r.course = newCourse(p, r.ledger)
+	}
 	for i := range p.load.Senders {
 		r.senders = append(r.senders, &sender{rig: r, seq: uint32(i), chunk: make([]Keyed, max(chunkSize, p.load.Batch)), reply: make(chan struct{}, 1)})
 	}
@@ -41,7 +46,12 @@ func (r *rig) open(e Engine) (err error) {
 	if r.load.Ask {
 		setup.Handle = r.handleAndReply
 	}
-	if r.dispatcher, err = e.Open(setup); err != nil {
+	if r.course != nil {
+		err = r.openFlow(e, setup)
+	} else {
+		err = r.adopt(e.Open(setup))
+	}
+	if err != nil {
 		return err
 	}
 	r.asker, _ = r.dispatcher.(Asker)
@@ -52,6 +62,13 @@ func (r *rig) open(e Engine) (err error) {
 		}
 	}
 	return nil
+}
+
+func (r *rig) adopt(d Dispatcher, err error) error {
+	if err == nil {
+		r.dispatcher, r.closeEngine = d, d.Close
+	}
+	return err
 }
 
 func (r *rig) handleAndReply(m Message) {
@@ -69,12 +86,15 @@ func (r *rig) round(ctx context.Context, from script, n int, rate float64) (Samp
 		p = pace{gap: float64(time.Second) / rate, every: 1}
 	}
 	feeds := from.feeds(n, r.ledger.want)
+	for hop := range r.load.Hops {
+		copy(r.ledger.want[(hop+1)*r.keys:], r.ledger.want[:r.keys])
+	}
 	before := r.ledger.handled()
 
 	sample, err := Measure(ctx, func() (int, error) { return n, r.play(ctx, feeds, p) })
 	if errors.Is(err, errStalled) {
 		for _, s := range r.senders {
-			r.lost += int64(s.sent)
+			r.lost += int64(s.sent * (r.load.Hops + 1))
 		}
 		r.lost -= r.ledger.handled() - before
 		r.lost, err = max(r.lost, 1), nil // a key is short, even if repeats make up the total

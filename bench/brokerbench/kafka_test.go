@@ -6,10 +6,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/bench/internal/kafkatopic"
 )
 
 func TestEveryKafkaEngineReadsItsBacklogInOrder(t *testing.T) {
-	backlogs := map[string]int{bench.Lull: 3000, kafkaLoop: 3000, kafkaLanes: 2000}
+	backlogs := map[string]int{bench.Lull: 3000, kafkatopic.Loop: 3000, kafkatopic.Lanes: 2000}
 	trial, err := kafkaRates(0, backlogs)(t.Context())
 	require.NoError(t, err)
 	for engine := range backlogs {

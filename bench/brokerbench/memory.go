@@ -4,29 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/metrics"
 	"time"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/bench/internal/peak"
 	"github.com/lull-go/lull/supervisor"
 )
 
-const (
-	peakMemory bench.Metric = "peak_bytes"
-
-	smallBacklog = "lull-tenth"
-	memoryLooks  = 10
-)
+const memoryLooks = 10
 
 // backlogMemory compares lull's memory while it works through a backlog with that for a tenth of it.
 // The tenth must be several times the intake's demand.
 func backlogMemory(name, broker string, records int, open openTopic) bench.Workload {
-	sizes := map[string]int{bench.Lull: records, smallBacklog: records / 10}
-	return bench.Workload{
-		Name: name, About: "peak memory under a backlog in " + broker + ", against a tenth of that backlog",
-		Engines: []string{bench.Lull, smallBacklog}, Runs: 3,
-		Targets: []bench.Target{{Metric: peakMemory, Peers: []string{smallBacklog}, Bound: 1.2}},
+	sizes := peak.Sizes(records)
+	return peak.Compare(bench.Workload{
+		Name: name, About: "peak memory under a backlog in " + broker + ", against a tenth of that backlog", Runs: 3,
 		Prepare: func(context.Context) (bench.Trial, error) {
 			return bench.Trial{
 				Settings: fmt.Sprintf("defaults, %d records, a 5 ms handler", records),
@@ -40,7 +32,7 @@ func backlogMemory(name, broker string, records int, open openTopic) bench.Workl
 				},
 			}, nil
 		},
-	}
+	})
 }
 
 // peakOnce looks at the live heap at even steps through the backlog. The handler is slower than
@@ -49,24 +41,16 @@ func peakOnce(ctx context.Context, topic brokerTopic, records int) (bench.Sample
 	if err := topic.fill(ctx, records); err != nil {
 		return bench.Sample{}, err
 	}
-	t := &tally{cost: 5 * time.Millisecond}
-	liveHeap() // pools are emptied by the second collection
-	baseline, peak := liveHeap(), 0.0
+	t := newHandler(5 * time.Millisecond)
+	heap := peak.Watch()
 	err := withService(ctx, topic.attach, t, func(*supervisor.Root) error {
 		for look := 1; look <= memoryLooks; look++ {
-			if err := t.await(ctx, records*look/memoryLooks); err != nil {
+			if err := t.Await(ctx, records*look/memoryLooks); err != nil {
 				return err
 			}
-			peak = max(peak, liveHeap()-baseline)
+			heap.Look()
 		}
 		return nil
 	})
-	return bench.Sample{Figures: bench.Figures{peakMemory: peak}, Faults: t.faults(records)}, err
-}
-
-func liveHeap() float64 {
-	runtime.GC()
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	return float64(live[0].Value.Uint64())
+	return bench.Sample{Figures: bench.Figures{peak.Bytes: heap.Most()}, Faults: t.Faults(records)}, err
 }

@@ -48,9 +48,9 @@ func redisRates(ctx context.Context) (bench.Trial, error) {
 	runs := 0
 	run := func(ctx context.Context, engine string) (sample bench.Sample, err error) {
 		runs++
-		group, t := fmt.Sprint("bench-", runs), &tally{}
+		group, t := fmt.Sprint("bench-", runs), newHandler(0)
 		measure := func() (err error) {
-			sample, err = t.measure(ctx, redisBacklog, func() error { return topic.awaitAcknowledged(ctx, group) })
+			sample, err = t.Measure(ctx, redisBacklog, func() error { return topic.awaitAcknowledged(ctx, group) })
 			return err
 		}
 		if engine == bench.Lull {

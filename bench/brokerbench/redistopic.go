@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lull-go/lull/bench"
+	"github.com/lull-go/lull/bench/internal/tally"
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/redisintake"
 	"github.com/lull-go/lull/internal/redisclient"
@@ -60,7 +61,7 @@ func (r *redisTopic) publish(ctx context.Context, messages []producer.Message) e
 
 // readAll is the bare loop: it reads a batch of the first stream, handles it and acknowledges it,
 // until there is none.
-func (r *redisTopic) readAll(ctx context.Context, group string, t *tally) error {
+func (r *redisTopic) readAll(ctx context.Context, group string, t *handler) error {
 	stream := r.streams[0]
 	err := r.client.XGroupCreate(ctx, stream, group, "0").Err()
 	next := &redis.XReadGroupArgs{Group: group, Consumer: "loop", Streams: []string{stream, ">"}, Count: redisLoopCount, Block: -1}
@@ -84,7 +85,7 @@ func (r *redisTopic) readAll(ctx context.Context, group string, t *tally) error 
 
 // awaitAcknowledged returns when a group has nothing pending on the first stream.
 func (r *redisTopic) awaitAcknowledged(ctx context.Context, group string) error {
-	ctx, cancel := context.WithTimeout(ctx, tallyPatience)
+	ctx, cancel := context.WithTimeout(ctx, tally.Patience)
 	defer cancel()
 	for ; ; time.Sleep(time.Millisecond) {
 		if pending, err := r.client.XPending(ctx, r.streams[0], group).Result(); err != nil || pending.Count == 0 {

@@ -36,8 +36,8 @@ func (b brokerTopic) fill(ctx context.Context, n int) error {
 	return nil
 }
 
-// withService runs lull, with default settings and the tally as its handler, until during returns.
-func withService(ctx context.Context, attach attachFunc, t *tally, during func(*supervisor.Root) error) error {
+// withService runs lull, with default settings and the handler, until during returns.
+func withService(ctx context.Context, attach attachFunc, t *handler, during func(*supervisor.Root) error) error {
 	root := supervisor.New(supervisor.Config{})
 	kind := actors.New(root, "tally", func(string) actors.Func[[]byte, struct{}] {
 		return func(_ context.Context, value []byte) (struct{}, error) {

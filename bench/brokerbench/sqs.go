@@ -74,11 +74,11 @@ func sqsRun(ctx context.Context, cfg aws.Config) (sample bench.Sample, err error
 		client := sqs.NewFromConfig(awsclient.Own(root, cfg), sqs.WithAPIOptions(countRequests(&requests)))
 		sqsintake.New(root, sqsintake.Config{Client: client, Queue: *queue.QueueUrl}, route)
 	}
-	t := &tally{}
-	if err := withService(ctx, attach, t, func(*supervisor.Root) error { return t.await(ctx, sqsBacklog) }); err != nil {
+	t := newHandler(0)
+	if err := withService(ctx, attach, t, func(*supervisor.Root) error { return t.Await(ctx, sqsBacklog) }); err != nil {
 		return sample, err
 	}
-	return bench.Sample{Figures: bench.Figures{sqsRequests: float64(requests.Load()) / sqsBacklog}, Faults: t.faults(sqsBacklog)}, nil
+	return bench.Sample{Figures: bench.Figures{sqsRequests: float64(requests.Load()) / sqsBacklog}, Faults: t.Faults(sqsBacklog)}, nil
 }
 
 func sqsFill(ctx context.Context, root *supervisor.Root, cfg sqsproducer.Config) error {

@@ -44,7 +44,7 @@ func stopUnderLoad(name, broker string, open openTopic) bench.Workload {
 }
 
 func stopOnce(ctx context.Context, topic brokerTopic) (sample bench.Sample, err error) {
-	t := &tally{cost: time.Millisecond}
+	t := newHandler(time.Millisecond)
 	var published int
 	var publishErr error
 	stopped, quiet := make(chan struct{}), make(chan struct{})
@@ -53,7 +53,7 @@ func stopOnce(ctx context.Context, topic brokerTopic) (sample bench.Sample, err 
 		published, publishErr = publishSteadily(ctx, topic, stopped)
 	}()
 	err = withService(ctx, topic.attach, t, func(root *supervisor.Root) error {
-		if err := t.await(ctx, stopRate/2); err != nil {
+		if err := t.Await(ctx, stopRate/2); err != nil {
 			return err
 		}
 		began := time.Now()
@@ -66,8 +66,8 @@ func stopOnce(ctx context.Context, topic brokerTopic) (sample bench.Sample, err 
 	if err = errors.Join(err, publishErr); err != nil {
 		return sample, err
 	}
-	err = withService(ctx, topic.attach, t, func(*supervisor.Root) error { return t.await(ctx, published) })
-	sample.Faults = t.faults(published)
+	err = withService(ctx, topic.attach, t, func(*supervisor.Root) error { return t.Await(ctx, published) })
+	sample.Faults = t.Faults(published)
 	return sample, err
 }
 

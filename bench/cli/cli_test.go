@@ -46,8 +46,8 @@ func TestFlagsChooseTheWorkloads(t *testing.T) {
 		"--trace x.csv":           "trace",
 		"--sweep lanes=1,2":       "custom/lanes=1 custom/lanes=2",
 		"-w hot --sweep cost=1ms": "hot/cost=1ms",
-		"--duration 1s":           "store hot warm-1k batch-1k ask slow-key blocking cold warm-100k warm-1m",
-		"--procs 1":               "hot warm-1k batch-1k ask slow-key blocking cold warm-100k warm-1m",
+		"--duration 1s":           "store hot warm-1k batch-1k ask slow-key chain retry blocking cold warm-100k warm-1m",
+		"--procs 1":               "hot warm-1k batch-1k ask slow-key chain retry blocking cold warm-100k warm-1m",
 	} {
 		out, err := execute(t, withWorkload(bench.Faults{}), args+" --list")
 		require.NoError(t, err)
@@ -64,6 +64,7 @@ func TestEveryFlagReachesTheLoad(t *testing.T) {
 		"keys=9 key-length=30 skew=zipf:1.2 senders=3 payload=10 cost=exp:1µs spin slow-keys=1 slow-cost=1µs batch=4 rate=100000 messages=20 " +
 			"procs=1 key-capacity=5 capacity=500 concurrency=6 max-resident=7 lanes=8 buffer=2",
 		"keys=9 key-length=12 skew=uniform senders=2 cold ask",
+		"keys=9 key-length=12 skew=uniform senders=2 hops=2 failing=0.5 backoff=1µs messages=20",
 		"keys=1 key-length=12 skew=uniform senders=1 slo=1m0s duration=1ms",
 	} {
 		out, err := execute(t, cli.Additions{}, "-n 1 -e lanes --json --"+strings.ReplaceAll(settings, " ", " --"))

@@ -34,6 +34,9 @@ type shape struct {
 	Spin     *bool          `group:"Handler" help:"Use the processor for that time, rather than sleep."`
 	SlowKeys *int           `group:"Handler" placeholder:"N" help:"Keys that take --slow-cost instead, and are left out of latency (0)."`
 	SlowCost *time.Duration `group:"Handler" placeholder:"TIME" help:"Time per message of a slow key (20ms)."`
+	Hops     *int           `group:"Handler" placeholder:"N" help:"Times that handlers send a message on to another key (0)."`
+	Failing  *float64       `group:"Handler" placeholder:"SHARE" help:"Share of messages that fail once and are retried in place (0)."`
+	Backoff  *time.Duration `group:"Handler" placeholder:"TIME" help:"Wait before a retry, less jitter (1ms)."`
 
 	Procs       *int  `group:"Engines" placeholder:"N" help:"GOMAXPROCS during each run."`
 	KeyCapacity *int  `group:"Engines" placeholder:"N" help:"lull's bound on one key's messages."`

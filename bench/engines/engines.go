@@ -11,7 +11,7 @@ import "github.com/lull-go/lull/bench"
 //   - lanes: keys hashed onto 64 channels, with nothing kept per key.
 func All() []bench.Engine {
 	return []bench.Engine{
-		{Name: bench.Lull, Open: openLull},
+		{Name: bench.Lull, Open: openLull, OpenFlow: openLullFlow},
 		{Name: bench.ProtoActor, Open: openProtoActor},
 		{Name: bench.Goroutine, Open: openGoroutine},
 		{Name: bench.Lanes, Open: openLanes},

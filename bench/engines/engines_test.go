@@ -21,6 +21,8 @@ func TestEveryEngineKeepsOrderAndLosesNothing(t *testing.T) {
 		"batches":   {Keys: 50, Batch: 300},
 		"asks":      {Keys: 50, Senders: 8, Ask: true},
 		"paced":     {Keys: 50, Rate: 1e6, Payload: 100, Batch: 7},
+		"chains":    {Keys: 50, Hops: 3, Batch: 7, Tuning: bench.Tuning{Lanes: 2, Buffer: 1}},
+		"retries":   {Keys: 50, Hops: 1, Failing: 0.01, Backoff: time.Microsecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			load.Messages, load.Duration = 2000, time.Millisecond

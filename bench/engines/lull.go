@@ -3,10 +3,12 @@ package engines
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/bench"
 	"github.com/lull-go/lull/supervisor"
+	"github.com/lull-go/lull/supervisor/policy"
 )
 
 type lull struct {
@@ -23,17 +25,48 @@ func (handle lullActor) Receive(_ context.Context, m bench.Message) (struct{}, e
 }
 
 func openLull(s bench.Setup) (bench.Dispatcher, error) {
-	var cfg supervisor.Config
-	stopMetrics := func(context.Context) error { return nil }
+	return startLull(new(lull), s, supervisor.Config{}, policy.Policy{}, func(string) lullActor { return s.Handle })
+}
+
+// flowActor leaves retries to the kind's policy, and sends to its own kind.
+type flowActor struct {
+	engine *lull
+	try    func(bench.Message) (bench.Keyed, error)
+	unsent bench.Keyed // kept after a send that was refused, so that the retry only sends
+}
+
+func (a *flowActor) Receive(ctx context.Context, m bench.Message) (_ struct{}, err error) {
+	next := a.unsent
+	if next.Key == "" {
+		next, err = a.try(m)
+	}
+	if next.Key != "" {
+		if err = a.engine.kind.Tell(ctx, next.Key, next.Message); err == nil {
+			next = bench.Keyed{}
+		}
+		a.unsent = next
+	}
+	return struct{}{}, err
+}
+
+// openLullFlow logs no failures, as the peers do not.
+func openLullFlow(s bench.Setup, flow bench.Flow) (bench.Dispatcher, error) {
+	l := new(lull)
+	return startLull(l, s, supervisor.Config{Logger: slog.New(slog.DiscardHandler)}, policy.Policy{Backoff: flow.Backoff},
+		func(string) *flowActor { return &flowActor{engine: l, try: flow.Try} })
+}
+
+func startLull[A actors.Actor[bench.Message, struct{}]](l *lull, s bench.Setup, cfg supervisor.Config, onFailure policy.Policy, spawn func(string) A) (bench.Dispatcher, error) {
+	l.stopMetrics = func(context.Context) error { return nil }
 	if s.Metrics {
 		meters := newMeters()
-		cfg.MeterProvider, stopMetrics = meters, meters.Shutdown
+		cfg.MeterProvider, l.stopMetrics = meters, meters.Shutdown
 	}
-	root := supervisor.New(cfg)
-	kind := actors.New(root, "bench", func(string) lullActor { return s.Handle }, actors.Config{
-		KeyCapacity: s.KeyCapacity, Capacity: s.Capacity, Concurrency: s.Concurrency, MaxResident: s.MaxResident,
+	l.root = supervisor.New(cfg)
+	l.kind = actors.New(l.root, "bench", spawn, actors.Config{
+		KeyCapacity: s.KeyCapacity, Capacity: s.Capacity, Concurrency: s.Concurrency, MaxResident: s.MaxResident, Policy: onFailure,
 	})
-	return &lull{root, kind, stopMetrics}, root.Start(context.Background())
+	return l, l.root.Start(context.Background())
 }
 
 func (l *lull) Send(key string, m bench.Message) error {

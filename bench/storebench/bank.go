@@ -7,6 +7,8 @@ import (
 	"github.com/lull-go/lull/supervisor"
 )
 
+const kindName = "lull-bench"
+
 // The domain, which every engine shares.
 type (
 	account   struct{ Balance int64 }
@@ -29,14 +31,18 @@ type aggregates struct {
 	kind *aggregate.Kind[account, deposit, deposited]
 }
 
-func startAggregates(ctx context.Context, db database, at string, b behavior) (aggregates, error) {
+func newAggregates(db database, at string, b behavior) aggregates {
 	root := supervisor.New(supervisor.Config{})
-	kind := aggregate.New(root, "lull-bench", db.store(root, at), b)
-	return aggregates{root, kind}, root.Start(ctx)
+	return aggregates{root, aggregate.New(root, kindName, db.store(root, at), b)}
 }
 
-func (a aggregates) deposit(ctx context.Context, key, requestID string) (int64, error) {
-	result, err := a.kind.Ask(ctx, key, deposit{1}, aggregate.RequestID(requestID))
+func startAggregates(ctx context.Context, db database, at string, b behavior) (aggregates, error) {
+	a := newAggregates(db, at, b)
+	return a, a.root.Start(ctx)
+}
+
+func (a aggregates) deposit(ctx context.Context, key, requestID string, d deposit) (int64, error) {
+	result, err := a.kind.Ask(ctx, key, d, aggregate.RequestID(requestID))
 	return result.State.Balance, err
 }
 

@@ -1,6 +1,7 @@
 package storebench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -79,4 +80,14 @@ func (db database) locate() (at string, release func() error, _ error) {
 	}
 	dir, err := os.MkdirTemp("", "lull-bench-")
 	return filepath.Join(dir, "events.db"), func() error { return os.RemoveAll(dir) }, err
+}
+
+// afresh gives one run a place for its data.
+func (db database) afresh(run func(at string) (bench.Sample, error)) (bench.Sample, error) {
+	at, release, err := db.locate()
+	if err != nil {
+		return bench.Sample{}, err
+	}
+	sample, err := run(at)
+	return sample, cmp.Or(err, release())
 }

@@ -38,7 +38,7 @@ type directService struct {
 	locks sync.Map // from key to *sync.Mutex
 }
 
-func (d *directService) deposit(ctx context.Context, key, requestID string) (int64, error) {
+func (d *directService) deposit(ctx context.Context, key, requestID string, command deposit) (int64, error) {
 	entry, ok := d.locks.Load(key)
 	if !ok {
 		entry, _ = d.locks.LoadOrStore(key, new(sync.Mutex))
@@ -51,7 +51,7 @@ func (d *directService) deposit(ctx context.Context, key, requestID string) (int
 	if err != nil {
 		return 0, err
 	}
-	events, err := decide(aggregate.Meta{}, state, deposit{1})
+	events, err := decide(aggregate.Meta{}, state, command)
 	if err != nil {
 		return 0, err
 	}
@@ -105,9 +105,9 @@ type bareService struct {
 	seq int64
 }
 
-func (b *bareService) deposit(ctx context.Context, key, requestID string) (int64, error) {
+func (b *bareService) deposit(ctx context.Context, key, requestID string, d deposit) (int64, error) {
 	b.seq++
-	return b.seq, b.write(ctx, key, b.seq, requestID, []deposited{{1}})
+	return b.seq, b.write(ctx, key, b.seq, requestID, []deposited{deposited(d)})
 }
 
 // driverTable is a table on a store's own driver.

@@ -14,24 +14,24 @@ import (
 	"github.com/lull-go/lull/bench"
 )
 
-// service is an engine: a bank whose every command deposits 1.
+// service is an engine: a bank that takes only deposits.
 type service interface {
 	// deposit returns the balance, once it is durable.
-	deposit(ctx context.Context, key, requestID string) (int64, error)
+	deposit(ctx context.Context, key, requestID string, d deposit) (int64, error)
 	// stored returns the balance that the store holds.
 	stored(ctx context.Context, key string) (int64, error)
 	close() error
 }
 
-// load is callers who each wait for one command before they send the next. It ends after so many
-// commands or so long, whichever is first.
+// load is callers who each wait for one deposit of 1 before they send the next. It ends after so
+// many commands or so long, whichever is first.
 type load struct {
 	keys, callers, commands int
 	duration                time.Duration
 }
 
-// tally is what a key's callers were told. Its balances must be 1 to n, each once.
-type tally struct {
+// told is what a key's callers were told. Its balances must be 1 to n, each once.
+type told struct {
 	key    string
 	n, sum atomic.Int64
 }
@@ -42,17 +42,17 @@ func (l load) run(ctx context.Context, s service) (bench.Sample, error) {
 	random := make([]byte, (l.keys+l.commands)*idLength/2)
 	cryptorand.Read(random)
 	ids := hex.EncodeToString(random)
-	tallies := make([]tally, l.keys)
-	for i := range tallies {
-		tallies[i].key = fmt.Sprint(ids[:8], "-", i) // a server keeps those of earlier runs
+	accounts := make([]told, l.keys)
+	for i := range accounts {
+		accounts[i].key = fmt.Sprint(ids[:8], "-", i) // a server keeps those of earlier runs
 	}
-	send := func(t *tally, n int) error {
-		balance, err := s.deposit(ctx, t.key, ids[n*idLength:][:idLength])
+	send := func(t *told, n int) error {
+		balance, err := s.deposit(ctx, t.key, ids[n*idLength:][:idLength], deposit{1})
 		t.n.Add(1)
 		t.sum.Add(balance)
 		return err
 	}
-	if _, err := l.spread(l.keys, time.Hour, func(n int) error { return send(&tallies[n], n) }); err != nil {
+	if _, err := l.spread(l.keys, time.Hour, func(n int) error { return send(&accounts[n], n) }); err != nil {
 		return bench.Sample{}, err
 	}
 
@@ -60,7 +60,7 @@ func (l load) run(ctx context.Context, s service) (bench.Sample, error) {
 	sample, err := bench.Measure(ctx, func() (int, error) {
 		return l.spread(l.commands, l.duration, func(n int) error {
 			began := time.Now()
-			err := send(&tallies[rand.N(l.keys)], l.keys+n)
+			err := send(&accounts[rand.N(l.keys)], l.keys+n)
 			latencies.Record(time.Since(began))
 			return err
 		})
@@ -70,14 +70,14 @@ func (l load) run(ctx context.Context, s service) (bench.Sample, error) {
 	}
 	latencies.Drain(sample.Figures)
 
-	for i := range tallies {
-		n := tallies[i].n.Load()
-		stored, err := s.stored(ctx, tallies[i].key)
+	for i := range accounts {
+		n := accounts[i].n.Load()
+		stored, err := s.stored(ctx, accounts[i].key)
 		if err != nil {
 			return sample, err
 		}
 		sample.Faults.Lost += max(n-stored, 0)
-		if stored > n || tallies[i].sum.Load() != n*(n+1)/2 {
+		if stored > n || accounts[i].sum.Load() != n*(n+1)/2 {
 			sample.Faults.Misordered++
 		}
 	}

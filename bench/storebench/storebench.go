@@ -20,10 +20,10 @@ const (
 // Workloads returns the event-sourcing workloads, with lull's targets. One that needs a server is
 // skipped unless the environment gives its address, and leaves its records there.
 func Workloads() []bench.Workload {
-	return workloads(load{keys: 1000, callers: 256, commands: 200_000, duration: 1500 * time.Millisecond}, 1_000_000)
+	return workloads(load{keys: 1000, callers: 256, commands: 200_000, duration: 1500 * time.Millisecond}, 1_000_000, backlogs{lull: 60_000, peer: 4000})
 }
 
-func workloads(full load, longStream int) []bench.Workload {
+func workloads(full load, events int, records backlogs) []bench.Workload {
 	faster := func(times float64) bench.Target {
 		return bench.Target{Metric: bench.OpsPerSec, Peers: []string{direct}, Bound: times}
 	}
@@ -40,27 +40,33 @@ func workloads(full load, longStream int) []bench.Workload {
 	for _, db := range append([]database{memory}, databases...) {
 		all = append(all, alone.on(db, "latency-"+db.name, bare, bench.Target{Metric: bench.P50, Peers: []string{bare}, Bound: 1.2}))
 	}
-	return append(all, coldLoad(longStream), rebuild(longStream))
+	return append(all, coldLoad(events), rebuild(events), full.overHTTP(), fromKafka(full.keys, records))
 }
 
 // on returns the load as a workload on a database, for lull and one peer.
 func (l load) on(db database, name, peer string, target bench.Target) bench.Workload {
-	run := func(ctx context.Context, engine string) (sample bench.Sample, err error) {
-		at, release, err := db.locate()
-		if err != nil {
-			return sample, err
-		}
-		defer func() { err = cmp.Or(err, release()) }()
-		s, err := open(ctx, db, at, engine)
-		if err != nil {
-			return sample, err
-		}
-		sample, err = l.run(ctx, s)
-		return sample, cmp.Or(err, s.close())
+	w := l.through(open, db, name, peer)
+	w.Targets = []bench.Target{target}
+	return w
+}
+
+// opener starts an engine on its data.
+type opener func(ctx context.Context, db database, at, engine string) (service, error)
+
+func (l load) through(open opener, db database, name, peer string) bench.Workload {
+	run := func(ctx context.Context, engine string) (bench.Sample, error) {
+		return db.afresh(func(at string) (bench.Sample, error) {
+			s, err := open(ctx, db, at, engine)
+			if err != nil {
+				return bench.Sample{}, err
+			}
+			sample, err := l.run(ctx, s)
+			return sample, cmp.Or(err, s.close())
+		})
 	}
 	return bench.Workload{
 		Name: name, About: fmt.Sprintf("%s, %s, %s", count(l.keys, "key"), count(l.callers, "caller"), db.about),
-		Engines: []string{bench.Lull, peer}, Runs: 3, Targets: []bench.Target{target},
+		Engines: []string{bench.Lull, peer}, Runs: 3,
 		Prepare: func(context.Context) (bench.Trial, error) {
 			return bench.Trial{Run: run, Settings: "default settings, random request ids"}, db.present()
 		},

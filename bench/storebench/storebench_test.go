@@ -24,7 +24,7 @@ func TestEveryWorkloadRunsWithoutFaultsOrIsSkippedForItsServer(t *testing.T) {
 		}
 	}
 	var ran []string
-	for _, w := range workloads(small, 2000) {
+	for _, w := range workloads(small, 2000, backlogs{lull: 301, peer: 41}) {
 		trial, err := w.Prepare(t.Context())
 		if err != nil {
 			require.ErrorIs(t, err, bench.ErrSkipped)
@@ -34,14 +34,17 @@ func TestEveryWorkloadRunsWithoutFaultsOrIsSkippedForItsServer(t *testing.T) {
 			sample, err := trial.Run(t.Context(), engine)
 			require.NoError(t, err, w.Name, engine)
 			require.Zero(t, sample.Faults, w.Name, engine)
-			require.Positive(t, sample.Figures[w.Targets[0].Metric], w.Name, engine)
+			require.Contains(t, sample.Figures, bench.OpsPerSec, w.Name, engine)
+			for _, target := range w.Targets {
+				require.Positive(t, sample.Figures[target.Metric], w.Name, engine)
+			}
 		}
 		if trial.Close != nil {
 			require.NoError(t, trial.Close())
 		}
 		ran = append(ran, w.Name)
 	}
-	require.Equal(t, []string{"store-memory", "store-hot", "store-sqlite", "latency-memory", "latency-sqlite", "store-load", "store-rebuild"}, ran)
+	require.Equal(t, []string{"store-memory", "store-hot", "store-sqlite", "latency-memory", "latency-sqlite", "store-load", "store-rebuild", "http-sqlite", "kafka-sqlite"}, ran)
 }
 
 // forgetful confirms every write and keeps none.

@@ -8,6 +8,7 @@ import (
 	"github.com/lull-go/lull/bench"
 	"github.com/lull-go/lull/bench/brokerbench"
 	"github.com/lull-go/lull/bench/cli"
+	"github.com/lull-go/lull/bench/keybench"
 	"github.com/lull-go/lull/bench/storebench"
 )
 
@@ -25,5 +26,6 @@ func otherWorkloads() []bench.Workload {
 		brokerbench.Redis(),
 		brokerbench.SQS(),
 		storebench.Workloads(),
+		keybench.Workloads(),
 	)
 }

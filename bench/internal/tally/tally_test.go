@@ -1,4 +1,4 @@
-package brokerbench
+package tally
 
 import (
 	"testing"
@@ -7,15 +7,15 @@ import (
 )
 
 func TestTheTallyNoticesALossARepeatAndASwap(t *testing.T) {
-	messages := numberedMessages(0, 3*tallyKeys)
+	const keys = 10
 	for name, c := range map[string]struct {
 		turns  []int // of the first key
 		faulty bool
 	}{"in order": {[]int{0, 1, 2}, false}, "lost": {[]int{0, 1}, true}, "repeated": {[]int{0, 1, 2, 2}, true}, "swapped": {[]int{0, 2, 1}, true}} {
-		var checked tally
+		checked := New(keys)
 		for _, turn := range c.turns {
-			checked.handle(messages[turn*tallyKeys].Value)
+			checked.Count(turn * keys)
 		}
-		require.Equal(t, c.faulty, checked.faults(3).Any(), name)
+		require.Equal(t, c.faulty, checked.Faults(3).Any(), name)
 	}
 }
