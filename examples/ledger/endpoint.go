@@ -8,12 +8,9 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"slices"
 
 	"github.com/lull-go/lull/actors"
-	"github.com/lull-go/lull/actors/aggregate"
-	"github.com/lull-go/lull/resources"
-	"github.com/lull-go/lull/shutdown"
+	"github.com/lull-go/lull/intake/httpintake"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -69,22 +66,14 @@ func (e endpoint[T]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // explain says what a client is told of an error. The details of our own failures stay in the log.
 func explain(err error) (status int, text string) {
-	is := func(targets ...error) bool {
-		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
-	}
+	status, text = httpintake.Explain(err)
 	switch {
-	case is(errBody, errAmount, errSameAccount, actors.ErrBadKey, aggregate.ErrBadRequest):
+	case errors.Is(err, errBody), errors.Is(err, errAmount), errors.Is(err, errSameAccount):
 		return http.StatusBadRequest, err.Error()
-	case is(errNoAccount, errNoTransfer):
+	case errors.Is(err, errNoAccount), errors.Is(err, errNoTransfer):
 		return http.StatusNotFound, err.Error()
-	case is(actors.ErrRejected):
-		return http.StatusConflict, err.Error()
-	case is(aggregate.ErrIDReused):
-		return http.StatusUnprocessableEntity, "this Idempotency-Key was used before, for a different request"
-	case is(actors.ErrMaybeHandled, resources.ErrOutcomeUnknown, policy.ErrUnavailable, shutdown.ErrForced):
-		return http.StatusServiceUnavailable, "the outcome is unknown: repeat the request with the same Idempotency-Key"
-	case is(actors.ErrNotHandled, supervisor.ErrStopping, context.Canceled):
-		return http.StatusServiceUnavailable, "the ledger is stopping or overloaded, and nothing was changed"
+	case status == http.StatusServiceUnavailable && errors.Is(err, actors.ErrNotHandled): // a request makes only one send
+		return status, "the ledger is stopping or overloaded, and nothing was changed"
 	}
-	return http.StatusInternalServerError, "internal error"
+	return status, text
 }

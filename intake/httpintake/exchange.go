@@ -56,7 +56,7 @@ func (in *Intake) admit(next http.Handler) http.Handler {
 }
 
 func unavailable(w http.ResponseWriter, why string) {
-	w.Header().Set("Retry-After", "1")
+	askToRetry(w)
 	refuse(w, http.StatusServiceUnavailable, why)
 }
 

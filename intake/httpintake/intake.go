@@ -2,7 +2,7 @@
 // the requests in hand and all the work that they began.
 //
 // Every request holds a lease, and its context carries it. GET /readyz and GET /livez are answered
-// ahead of the server's handler; see [Probes].
+// ahead of the server's handler; see [Probes]. [Error] answers a request whose send has failed.
 package httpintake
 
 import (
