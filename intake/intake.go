@@ -93,7 +93,7 @@ func within(parent context.Context) scope {
 // first. Mistakes in the configuration come back from the root's Start.
 func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake {
 	var check settings.Check
-	check.Require(route.wrap != nil, "the route is empty: make it with intake.To, from a target and a decoder")
+	check.Require(route.wrap != nil, "the route is empty: make it with intake.To, from a target and a decoder that are not nil")
 	in := &Intake{root: root, gate: host.Gate(root), source: source, route: route, cfg: cfg.resolve(&check)}
 	if source != nil {
 		in.traits = source.Traits()

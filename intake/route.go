@@ -2,12 +2,9 @@ package intake
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/supervisor/policy"
@@ -45,15 +42,6 @@ func To[M any](target Target[M], decode func(*Record) (M, error)) Route {
 		p := &parcel[M]{route: r}
 		return &p.delivery, p
 	}}
-}
-
-// JSON is a decoder for [To] that reads a record's value as JSON.
-func JSON[M any](r *Record) (message M, err error) {
-	if err = json.Unmarshal(r.Value, &message); err != nil && !deliberate(err) {
-		// A field's own decoder may quote anything.
-		err = withoutPayload(&discreetError{fmt.Sprintf("a JSON value was refused by its field, with a %T", err), err})
-	}
-	return message, err
 }
 
 type route[M any] struct {
@@ -100,29 +88,3 @@ func deliberate(err error) bool {
 		return errors.Is(err, mark)
 	})
 }
-
-// withoutPayload rewords the errors of the standard library that quote what they could not read.
-func withoutPayload(err error) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return &discreetError{fmt.Sprintf("it is not JSON: see byte %d", syntax.Offset), err}
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return &discreetError{fmt.Sprintf("the JSON value ending at byte %d does not fit the type %v", mismatch.Offset, mismatch.Type), err}
-	}
-	if number, ok := errors.AsType[*strconv.NumError](err); ok {
-		return &discreetError{fmt.Sprintf("%s: %v", number.Func, number.Err), err}
-	}
-	if date, ok := errors.AsType[*time.ParseError](err); ok {
-		return &discreetError{"a time does not fit the layout " + date.Layout, err}
-	}
-	return err
-}
-
-// discreetError keeps an error's text out of logs, while a policy's rules can still match it.
-type discreetError struct {
-	text  string
-	cause error
-}
-
-func (e *discreetError) Error() string { return e.text }
-func (e *discreetError) Unwrap() error { return e.cause }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,38 +10,21 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/aggregate"
 	"github.com/lull-go/lull/intake"
-	"github.com/lull-go/lull/supervisor/policy"
+	"github.com/lull-go/lull/intake/httpintake"
 )
 
-// decodeCommand reads a Kafka record, whose key is the order's id.
-func decodeCommand(r *intake.Record) (Command, error) {
-	c, err := intake.JSON[struct {
-		Type string
-		Place
-	}](r)
-	switch {
-	case err != nil:
-		return nil, err
-	case c.Type == "place":
-		return c.Place, nil
-	case c.Type == "cancel":
-		return Cancel{}, nil
-	case c.Type == "":
-		return nil, errors.New("the command has no type")
-	}
-	return nil, policy.ErrUnknownType // a newer release may know it, so it holds back its own order
-}
+// decodeCommand reads a Kafka record, whose key is the order's id. Only the saga may send Settle.
+var decodeCommand = intake.JSONByType(map[string]Command{"place": Place{}, "cancel": Cancel{}})
 
 func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle(mux, "PUT /orders/{id}", func(r *http.Request) (Order, error) {
 		var c Place
 		body, err := io.ReadAll(r.Body)
-		if err != nil {
-			return Order{}, err
+		if err != nil { // the client's doing, unless a stop has cancelled the request
+			return Order{}, cmp.Or(context.Cause(r.Context()), fmt.Errorf("%w: %w", errInvalid, err))
 		}
 		if json.Unmarshal(body, &c) != nil {
 			return Order{}, fmt.Errorf(`%w: the body must be like {"customer": "c-1", "amount": 5}`, errInvalid)
@@ -90,31 +75,26 @@ func handle[T any](mux *http.ServeMux, route string, answer func(*http.Request) 
 			_ = json.NewEncoder(w).Encode(result) // it fails only if the client has gone
 			return
 		}
-		status := statusOf(err)
-		if status == http.StatusServiceUnavailable {
+		status, text := explain(err)
+		if status >= http.StatusInternalServerError {
 			slog.Warn("a request failed", "route", route, "error", err)
-			err = errors.New("the outcome is unknown: repeat the request with the same Idempotency-Key")
+		}
+		if status == http.StatusServiceUnavailable {
+			w.Header().Set("Retry-After", "1")
 		}
 		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()})
+		_ = json.NewEncoder(w).Encode(map[string]string{"error": text})
 	})
 }
 
-func statusOf(err error) int {
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+func explain(err error) (status int, text string) {
 	switch {
-	case tooLarge:
-		return http.StatusRequestEntityTooLarge
-	case errors.Is(err, errInvalid), errors.Is(err, actors.ErrBadKey), errors.Is(err, aggregate.ErrBadRequest):
-		return http.StatusBadRequest
+	case errors.Is(err, errInvalid):
+		return http.StatusBadRequest, err.Error()
 	case errors.Is(err, errToken):
-		return http.StatusForbidden
+		return http.StatusForbidden, err.Error()
 	case errors.Is(err, errNoOrder):
-		return http.StatusNotFound
-	case errors.Is(err, actors.ErrRejected):
-		return http.StatusConflict
-	case errors.Is(err, aggregate.ErrIDReused):
-		return http.StatusUnprocessableEntity
+		return http.StatusNotFound, err.Error()
 	}
-	return http.StatusServiceUnavailable
+	return httpintake.Explain(err)
 }

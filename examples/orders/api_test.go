@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -14,7 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/supervisor"
+	"github.com/lull-go/lull/supervisor/policy"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -68,4 +72,19 @@ func TestOnSQLiteAPaymentForACancelledOrderIsRefunded(t *testing.T) {
 	expect(200, `"paid"`, "POST", "/payments/o-1/paid", "", "Authorization", "Bearer secret")
 	require.Equal(t, `/refunds {"order":"o-1"}`, <-calls)
 	expect(200, `"cancelled"`, "GET", "/orders/o-1", "")
+}
+
+func TestOnlyAFailureThatMayPassAsksForARetry(t *testing.T) {
+	for failure, want := range map[error]string{actors.ErrFull: "503 1", &policy.PanicError{Value: "nil map"}: "500 "} {
+		mux, w := http.NewServeMux(), httptest.NewRecorder()
+		handle(mux, "GET /", func(*http.Request) (Order, error) { return Order{}, failure })
+		mux.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
+		assert.Equal(t, want, fmt.Sprint(w.Code, " ", w.Header().Get("Retry-After")))
+		assert.NotContains(t, w.Body.String(), failure.Error())
+	}
+}
+
+func TestARecordCannotSettleAnOrder(t *testing.T) {
+	_, err := decodeCommand(&intake.Record{Value: []byte(`{"type": "settle", "as": "paid"}`)})
+	assert.ErrorIs(t, err, policy.ErrUnknownType)
 }
