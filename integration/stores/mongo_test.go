@@ -60,6 +60,7 @@ func TestMongo(t *testing.T) {
 		check   func(*testing.T, *servers.Server)
 	}{
 		{"OverridesACarelessClientAndWritesABatchInTwoCommands", mongoCarelessClient},
+		{"FollowsOnFromItsOwnWritesWithoutAReadAndStillRefusesEveryConflict", mongoStreak},
 		{"NeverTakesItsOwnRepeatedWriteForAConflict", mongoLostReply},
 		{"ConfirmsNothingThatAMajorityMayLack", mongoNoMajority},
 		{"PutsAWriterThatWasOvertakenAfterItsRival", mongoOvertaken},
@@ -92,10 +93,44 @@ func mongoCarelessClient(t *testing.T, server *servers.Server) {
 
 	require.Len(t, sent, 2)
 	require.Less(t, len(sent["insert"]), 100)
-	require.Equal(t, len(sent["insert"]), len(sent["aggregate"]))
+	require.LessOrEqual(t, len(sent["aggregate"]), len(sent["insert"]))
 	require.JSONEq(t, `{"w": "majority", "j": true}`, sent["insert"][0].Lookup("writeConcern").String())
 	require.JSONEq(t, `{"level": "majority"}`, sent["aggregate"][0].Lookup("readConcern").String())
 	require.NotContains(t, sent["aggregate"][0].Lookup("$readPreference").String(), "secondary")
+}
+
+func mongoStreak(t *testing.T, server *servers.Server) {
+	const records = 200
+	var reads atomic.Int64
+	db := mongoConnect(t, server.URL, func(name string, _ bson.Raw) {
+		if name == "aggregate" {
+			reads.Add(1)
+		}
+	})
+	store := mongoInjected(db).running(t)
+	var want []string
+	follow := func(store eventstore.Store, key string, seq int64) {
+		require.NoError(t, store.Append(t.Context(), oneRecord(key, seq)))
+		want = append(want, fmt.Sprint(key, "/", seq))
+	}
+	for seq := range int64(records) {
+		follow(store, "a", seq+1)
+	}
+	require.Less(t, reads.Load(), int64(records))
+
+	repeat := oneRecord("a", records+1)
+	repeat.Records[0].RequestID = oneRecord("a", 1).Records[0].RequestID
+	for i, conflict := range []eventstore.Append{repeat, oneRecord("a", records+2), oneRecord("a", 1), oneRecord("c", 2)} {
+		follow(store, "b", int64(2*i+1))
+		follow(store, "b", int64(2*i+2))
+		require.ErrorIs(t, store.Append(t.Context(), conflict), eventstore.ErrConflict)
+	}
+	rival := mongoInjected(db).running(t)
+	follow(store, "c", 1)
+	follow(rival, "c", 2)
+	require.ErrorIs(t, store.Append(t.Context(), oneRecord("c", 2)), eventstore.ErrConflict)
+	follow(store, "c", 3)
+	require.Equal(t, want, wholeLog(t, store))
 }
 
 func mongoLostReply(t *testing.T, server *servers.Server) {

@@ -193,7 +193,7 @@ func TestRedisWritesABatchInOneCommand(t *testing.T) {
 	store := redisInjected(client, "").running(t)
 	redisDo(t, client, "CONFIG RESETSTAT", "CLIENT PAUSE 500 WRITE") // so that the appends gather
 	appendTogether(t, store, 500)
-	require.Regexp(t, `cmdstat_eval:calls=\d\d?,`, client.Info(t.Context(), "commandstats").Val())
+	require.Regexp(t, `cmdstat_evalsha:calls=\d\d?,`, client.Info(t.Context(), "commandstats").Val())
 }
 
 func TestRedisKeepsConfirmedAppendsThroughACrash(t *testing.T) {

@@ -47,7 +47,7 @@ func (d *driver) store(ctx context.Context, left []candidate) ([]candidate, erro
 	var turn ticket
 	defer d.leave(ctx, &turn)
 	for losses := 0; len(left) > 0; losses++ {
-		seen, err := d.survey(ctx, left)
+		seen, err := d.look(ctx, left)
 		if err == nil && (losses >= lossesBeforeQueueing || seen.queue && !turn.taken()) {
 			if losses, err = 0, d.queue(ctx, &turn); err == nil {
 				seen, err = d.survey(ctx, left)
@@ -56,7 +56,13 @@ func (d *driver) store(ctx context.Context, left []candidate) ([]candidate, erro
 		if err != nil {
 			return left, fmt.Errorf("%w: %w", resources.ErrNotWritten, err)
 		}
-		if left, err = d.insert(ctx, seen.place(left)); err != nil {
+		placed := seen.place(left)
+		if left, err = d.insert(ctx, placed); len(left) == 0 {
+			d.streak.extend(placed)
+		} else {
+			d.streak = streak{}
+		}
+		if err != nil {
 			return left, fmt.Errorf("%w: %w", resources.ErrOutcomeUnknown, err)
 		}
 	}
@@ -68,6 +74,17 @@ type view struct {
 	stored map[string]bool // holds those of the candidates' keys that are stored
 	end    int64           // the last place in the log
 	queue  bool            // whether any writer has a ticket
+}
+
+func (d *driver) look(ctx context.Context, candidates []candidate) (view, error) {
+	if seen, ok := d.streak.guess(candidates); ok {
+		return seen, nil
+	}
+	seen, err := d.survey(ctx, candidates)
+	if err == nil {
+		d.streak.check(seen)
+	}
+	return seen, err
 }
 
 func (d *driver) survey(ctx context.Context, candidates []candidate) (view, error) {

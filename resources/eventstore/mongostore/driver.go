@@ -25,7 +25,8 @@ const oneReply = math.MaxInt32
 
 // driver is an [eventstore.LogDriver].
 type driver struct {
-	db atomic.Pointer[mongo.Database] // nil until start-up
+	db     atomic.Pointer[mongo.Database] // nil until start-up
+	streak streak
 }
 
 // on runs a request on a collection.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,8 +21,9 @@ import (
 // A stream is a hash. Field "7" holds its seventh record, and field "@" + a request id holds that
 // request's number. The log is a Redis stream of references to those.
 type driver struct {
-	client redis.UniversalClient // nil if the settings are invalid
-	prefix string
+	client  redis.UniversalClient // nil if the settings are invalid
+	prefix  string
+	digests sync.Map // from a script to the name by which Redis knows it
 }
 
 // replyBytes ends a reply early, so that no read keeps the server from its other clients for long.
@@ -33,15 +35,33 @@ func (d *driver) run(ctx context.Context, script string, keys []string, args ...
 	if d.client == nil {
 		return nil, supervisor.ErrInvalid
 	}
-	words := append(make([]any, 0, 3+len(keys)+len(args)), "eval", script, len(keys))
-	for _, key := range keys {
-		words = append(words, key)
+	words := append(make([]any, 0, 3+len(keys)+len(args)), "evalsha", d.digest(script), len(keys))
+	for i := range keys {
+		words = append(words, &keys[i]) // a pointer becomes an argument without an allocation
 	}
-	cmd := redis.NewStringSliceCmd(ctx, append(words, args...)...)
+	words = append(words, args...)
+	reply, err := d.send(ctx, words)
+	if redis.HasErrorPrefix(err, "NOSCRIPT") {
+		words[0], words[1] = "eval", script
+		return d.send(ctx, words)
+	}
+	return reply, err
+}
+
+func (d *driver) send(ctx context.Context, words []any) ([]string, error) {
+	cmd := redis.NewStringSliceCmd(ctx, words...)
 	if err := d.client.Process(ctx, redisclient.Once(cmd)); err != nil {
 		return nil, err
 	}
 	return cmd.Val(), nil
+}
+
+func (d *driver) digest(script string) string {
+	digest, ok := d.digests.Load(script)
+	if !ok {
+		digest, _ = d.digests.LoadOrStore(script, redis.NewScript(script).Hash())
+	}
+	return digest.(string)
 }
 
 // join makes one string of two, whatever bytes they hold: "account" and "42" give "7:account42".

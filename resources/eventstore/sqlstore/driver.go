@@ -37,6 +37,9 @@ func (d *driver) Append(ctx context.Context, batch []eventstore.Append, results 
 	return d.append(ctx, batch, results)
 }
 
+// lone reports whether a batch is one record, as it is for a caller who has the store to itself.
+func lone(batch []eventstore.Append) bool { return len(batch) == 1 && len(batch[0].Records) == 1 }
+
 func scanRecord(rows *sql.Rows, r *eventstore.Record) error {
 	return rows.Scan(&r.Seq, &r.RequestID, &r.Body)
 }

@@ -34,3 +34,19 @@ BEGIN
 
   RETURN QUERY SELECT unnest(refused);
 END $$;
+
+-- lull_append_one is lull_append for a lone record, in one statement. It reports whether it stored it.
+CREATE FUNCTION lull_append_one(kind bytea, key bytea, seq bigint, request_id bytea, body bytea)
+RETURNS boolean LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
+AS $$
+BEGIN
+  IF current_setting('synchronous_commit') = 'off' THEN
+    PERFORM set_config('synchronous_commit', 'on', true);
+  END IF;
+  INSERT INTO lull_records (kind, key, seq, request_id, body)
+  SELECT $1, $2, $3, $4, $5 FROM pg_advisory_xact_lock(x'6c756c6c'::integer, 'lull_records'::regclass::oid::integer)
+  WHERE $3 = 1 OR EXISTS (SELECT FROM lull_records r WHERE r.kind = $1 AND r.key = $2 AND r.seq = $3 - 1)
+  ON CONFLICT DO NOTHING;
+  RETURN FOUND;
+END $$;

@@ -21,23 +21,23 @@ func (s sqliteAppender) append(ctx context.Context, batch []eventstore.Append, r
 	if err != nil {
 		return fmt.Errorf("%w: %w", resources.ErrNotWritten, err)
 	}
-	if len(batch) == 1 && len(batch[0].Records) == 1 { // one statement is its own transaction
-		stored, err := patiently(ctx, func() (int, error) { return insertRecords(ctx, insert, batch[0]) })
+	// These statements never wait for a lock, and watching ctx would cost each a goroutine.
+	unwatched := context.WithoutCancel(ctx)
+	if lone(batch) { // one statement is its own transaction
+		stored, err := patiently(ctx, func() (int, error) { return insertRecords(unwatched, insert, batch[0]) })
 		if err == nil && stored == 0 {
 			results[0] = eventstore.ErrConflict
 		}
 		return err
 	}
 	return transact(ctx, s.db, func(tx *sql.Tx) error {
-		// The transaction watches ctx. A statement that did so too would cost a goroutine.
-		ctx := context.WithoutCancel(ctx)
-		insert := tx.StmtContext(ctx, insert)
+		insert := tx.StmtContext(unwatched, insert)
 		for i, a := range batch {
-			stored, err := insertRecords(ctx, insert, a)
+			stored, err := insertRecords(unwatched, insert, a)
 			if err == nil && stored < len(a.Records) {
 				results[i] = eventstore.ErrConflict
 				if stored > 0 {
-					_, err = tx.ExecContext(ctx, `DELETE FROM lull_records WHERE kind = ? AND key = ? AND seq >= ?`,
+					_, err = tx.ExecContext(unwatched, `DELETE FROM lull_records WHERE kind = ? AND key = ? AND seq >= ?`,
 						[]byte(a.Stream.Kind), []byte(a.Stream.Key), a.Records[0].Seq)
 				}
 			}
