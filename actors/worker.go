@@ -27,13 +27,13 @@ type worker[M, R any] struct {
 	// begun counts the messages that this worker has ever begun. It lets a force tell which of a
 	// turn's messages are done, and the janitor see a handler that is stuck.
 	begun atomic.Uint64
+	turn
 
 	// Guarded by the lock of the shard being served.
 	cell   *cell[M, R]
 	before uint64 // begun, as the turn began
 	seen   sighting
 
-	turn
 	calls  []Call[M, R]
 	places []int // where each call's message stands in the turn's mail
 
@@ -197,13 +197,16 @@ func (w *worker[M, R]) handle(c *cell[M, R], mail []envelope[M, R]) (err error) 
 // which has been counted as begun. It ends the turn at any other message.
 func (w *worker[M, R]) handlePlain(c *cell[M, R], mail []envelope[M, R]) error {
 	k, actor, ctx := w.kind, c.actor, context.Context(&c.self)
-	for {
-		if _, err := actor.Receive(ctx, mail[w.consumed].message); err != nil && !final(err) {
+	// After a handler that blocked, nothing is in the cache. With its own index, the loop need not
+	// wait for the worker before it can fetch the next message.
+	for at := w.consumed; ; {
+		if _, err := actor.Receive(ctx, mail[at].message); err != nil && !final(err) {
 			return err
 		}
 		k.breaker.succeed()
-		w.ends.Finished++
-		if w.consumed++; w.consumed == len(mail) || mail[w.consumed].ticket != nil {
+		at++
+		w.consumed = at
+		if w.ends.Finished++; at == len(mail) || mail[at].ticket != nil {
 			return nil
 		}
 		if w.begun.Add(1); k.gate.Forced() {
