@@ -146,9 +146,12 @@ func TestRedisOpensItsFirstFormatAndRefusesANewerOne(t *testing.T) {
 func TestRedisNeverTakesItsOwnRepeatedWriteForAConflict(t *testing.T) {
 	addr, lost := losingProxy(t, servers.Redis(t, servers.Private()).Addr, "amount")
 	store := redisInjected(redisConnect(t, addr), "").running(t)
+	first := oneRecord("first", 1) // so that the server has the script
+	first.Records[0].Body = nil
+	require.NoError(t, store.Append(t.Context(), first))
 	require.ErrorIs(t, store.Append(t.Context(), oneRecord("a", 1)), resources.ErrOutcomeUnknown)
 	require.True(t, lost.Load())
-	require.Equal(t, []string{"a/1"}, wholeLog(t, store))
+	require.Equal(t, []string{"first/1", "a/1"}, wholeLog(t, store))
 }
 
 func TestRedisStoresNoPartOfAnAppendThatItRefuses(t *testing.T) {
