@@ -23,7 +23,8 @@ type Config struct {
 	// Default 16,384.
 	Concurrency int
 	// MaxResident bounds the idle actors kept in memory. Past it the least recently used are
-	// passivated; uses within a second of each other may count as equally recent. Default 250,000.
+	// passivated: among a few thousand at a time, and with uses within a second of each other as
+	// equally recent. Default 250,000.
 	MaxResident int
 	// IdleTimeout is how long an actor is kept with no messages. Default 5 min.
 	IdleTimeout time.Duration

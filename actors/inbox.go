@@ -16,7 +16,7 @@ type unsorted[M any] struct {
 }
 
 const (
-	inboxLength = 2048
+	inboxLength = 512
 	sortLength  = 128 // messages sorted in one hold of the lock
 	cachedTable = 32  // keys in a shard whose cells are likely to be in the cache anyway
 )

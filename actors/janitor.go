@@ -24,7 +24,7 @@ func (k *Kind[M, R]) keepHouse() {
 			k.makeRound(now, period)
 		case <-idleness.C:
 			oldest := &readings[look%idleSteps]
-			k.evictIdle(func(c *cell[M, R]) bool { return c.usedAt < *oldest })
+			k.eachShard(evictor(func(c *cell[M, R]) bool { return c.usedAt < *oldest }))
 			*oldest = k.residents.clock.Add(1)
 			look++
 		}

@@ -111,14 +111,9 @@ func (k *Kind[M, R]) locate(key string) (*shard[M, R], uint64) {
 	return &k.shards[hash%mailbox.Shards], hash
 }
 
-// eachShard calls fn with one shard after another locked and sorted.
 func (k *Kind[M, R]) eachShard(fn func(*shard[M, R])) {
 	for i := range k.shards {
-		s := &k.shards[i]
-		s.mu.Lock()
-		s.sortAll()
-		fn(s)
-		s.unlock()
+		k.shards[i].visit(fn)
 	}
 }
 

@@ -2,6 +2,7 @@ package actors_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,25 @@ func TestTheLeastRecentlyUsedKeyIsEvictedFirst(t *testing.T) {
 		}
 		evicted := slices.DeleteFunc(h.steps.all(), func(step string) bool { return step[0] == '+' })
 		assert.Equal(r, []string{"-b", "-c", "-a"}, evicted)
+	})
+}
+
+func TestAmongManyKeysThoseInUseOutlastAStreamOfNewOnes(t *testing.T) {
+	const bound, regulars = 10_000, 1000
+	bubble(t, func(r *rig) {
+		h := &hooks{}
+		k := h.run(r, actors.Config{MaxResident: bound})
+		for round := range 12 {
+			for i := range regulars {
+				r.tell(k, fmt.Sprint("regular", i), 0)
+				r.tell(k, fmt.Sprint(round, "a", i), 0)
+				r.tell(k, fmt.Sprint(round, "b", i), 0)
+			}
+			pass(time.Second)
+		}
+		steps := strings.Join(h.steps.all(), "")
+		assert.InDelta(r, bound-bound/32, strings.Count(steps, "+")-strings.Count(steps, "-"), bound/32)
+		assert.Zero(r, strings.Count(steps, "-regular"))
 	})
 }
 

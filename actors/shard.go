@@ -93,6 +93,14 @@ func (s *shard[M, R]) unlock() {
 	d.Wake()
 }
 
+// visit calls fn with the shard locked and sorted.
+func (s *shard[M, R]) visit(fn func(*shard[M, R])) {
+	s.mu.Lock()
+	s.sortAll()
+	fn(s)
+	s.unlock()
+}
+
 func (s *shard[M, R]) create(hash uint64, key string) *cell[M, R] {
 	c := &cell[M, R]{}
 	// The key is copied, as it may be part of a large buffer.
