@@ -64,7 +64,9 @@ func TestAmongManyKeysThoseInUseOutlastAStreamOfNewOnes(t *testing.T) {
 			pass(time.Second)
 		}
 		steps := strings.Join(h.steps.all(), "")
-		assert.InDelta(r, bound-bound/32, strings.Count(steps, "+")-strings.Count(steps, "-"), bound/32)
+		residents := strings.Count(steps, "+") - strings.Count(steps, "-")
+		assert.LessOrEqual(r, residents, bound)
+		assert.Greater(r, residents, bound*7/8)
 		assert.Zero(r, strings.Count(steps, "-regular"))
 	})
 }

@@ -43,7 +43,8 @@ func Named() []Dispatch {
 		Load: Load{Keys: 1000, Failing: 0.01},
 	}, {
 		Name: "blocking", About: "10,000 keys, the handler sleeps 1 ms", Runs: 3,
-		Load:    Load{Keys: 10_000, Cost: traffic.Fixed(time.Millisecond)},
+		// A run ends with its deepest mailbox, which at 1 ms a message would be much of a short one.
+		Load:    Load{Keys: 10_000, Cost: traffic.Fixed(time.Millisecond), Duration: 1500 * time.Millisecond},
 		Targets: []Target{faster(1, perKey...), faster(10, Lanes)},
 	}, {
 		Name: "cold", About: "100,000 keys, one message each",
