@@ -36,7 +36,7 @@ func Kafka() []bench.Workload {
 	}, {
 		Name: "kafka-blocking", About: "one Kafka partition, 1,000 keys, the handler sleeps 1 ms", Runs: 3,
 		Engines: []string{bench.Lull, kafkatopic.Loop, kafkatopic.Lanes}, Targets: []bench.Target{faster(200, kafkatopic.Loop), faster(4, kafkatopic.Lanes)},
-		Prepare: kafkaRates(time.Millisecond, map[string]int{bench.Lull: 800_000, kafkatopic.Loop: 2000, kafkatopic.Lanes: 100_000}),
+		Prepare: kafkaRates(time.Millisecond, map[string]int{bench.Lull: 800_000, kafkatopic.Loop: 2000, kafkatopic.Lanes: 50_000}),
 	},
 		stopUnderLoad("kafka-stop", "Kafka", open(4)),
 		backlogMemory("kafka-backlog", "Kafka", 1_000_000, open(1)),

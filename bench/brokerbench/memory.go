@@ -21,7 +21,7 @@ func backlogMemory(name, broker string, records int, open openTopic) bench.Workl
 		Name: name, About: "peak memory under a backlog in " + broker + ", against a tenth of that backlog", Runs: 3,
 		Prepare: func(context.Context) (bench.Trial, error) {
 			return bench.Trial{
-				Settings: fmt.Sprintf("defaults, %d records, a 5 ms handler", records),
+				Settings: fmt.Sprintf("defaults, %d records, a 3 ms handler", records),
 				Run: func(ctx context.Context, engine string) (bench.Sample, error) {
 					topic, err := open(ctx)
 					if err != nil {
@@ -41,7 +41,7 @@ func peakOnce(ctx context.Context, topic brokerTopic, records int) (bench.Sample
 	if err := topic.fill(ctx, records); err != nil {
 		return bench.Sample{}, err
 	}
-	t := newHandler(5 * time.Millisecond)
+	t := newHandler(3 * time.Millisecond)
 	heap := peak.Watch()
 	err := withService(ctx, topic.attach, t, func(*supervisor.Root) error {
 		for look := 1; look <= memoryLooks; look++ {

@@ -13,7 +13,6 @@ import (
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/bench"
 	"github.com/lull-go/lull/bench/internal/tally"
-	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -92,7 +91,7 @@ func forceOnce(ctx context.Context, keys int, cfg actors.Config) (bench.Sample, 
 		open.note(time.Now())
 		refused <- err
 	}()
-	pause.For(ctx, 2*closeWithin)
+	time.Sleep(2 * closeWithin)
 
 	var report shutdown.Report
 	var began, ended time.Time
@@ -105,7 +104,7 @@ func forceOnce(ctx context.Context, keys int, cfg actors.Config) (bench.Sample, 
 	if refusal := <-refused; !errors.Is(refusal, supervisor.ErrStopping) {
 		err = cmp.Or(err, refusal)
 	}
-	pause.For(ctx, 2*closeWithin) // a handler that starts even now misses the target
+	time.Sleep(2 * closeWithin) // a handler that starts even now misses the target
 	return bench.Sample{
 		Figures: bench.Figures{closed: float64(open.note(began).Sub(began)), returned: float64(ended.Sub(began)), "discarded": float64(report.Lost)},
 		Faults:  t.Faults(int(accepted.Load()) - report.Lost), // only a loss that the report leaves out

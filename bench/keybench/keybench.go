@@ -18,10 +18,14 @@ func Workloads() []bench.Workload {
 // numbered is a kind whose messages are the numbers of package tally.
 type numbered = actors.Kind[int, struct{}]
 
-func newKind(root *supervisor.Root, cfg actors.Config, handle func(number int)) *numbered {
-	receive := func(_ context.Context, number int) (struct{}, error) {
-		handle(number)
-		return struct{}{}, nil
-	}
-	return actors.New(root, "bench", func(string) actors.Func[int, struct{}] { return receive }, cfg)
+// handler has no state, so all keys share one.
+type handler func(number int)
+
+func (handle handler) Receive(_ context.Context, number int) (struct{}, error) {
+	handle(number)
+	return struct{}{}, nil
+}
+
+func newKind(root *supervisor.Root, cfg actors.Config, handle handler) *numbered {
+	return actors.New(root, "bench", func(string) handler { return handle }, cfg)
 }

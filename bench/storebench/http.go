@@ -23,6 +23,7 @@ const (
 
 // overHTTP has the callers reach each engine through the same route, a connection each.
 func (l load) overHTTP() bench.Workload {
+	l.duration = l.duration * 2 / 3 // the last callers of the peer take a while longer
 	w := l.through(openHTTP, sqlite, "http-sqlite", direct)
 	w.About = "through HTTP: " + w.About
 	return w

@@ -112,25 +112,29 @@ func (b *backlog) applyInLanes(ctx context.Context, at string) (sample bench.Sam
 	return sample, cmp.Or(err, s.close())
 }
 
-// measure times the backlog, and then checks what the store holds.
 func (b *backlog) measure(ctx context.Context, s service) (bench.Sample, error) {
 	sample, err := b.tally.Measure(ctx, b.records, func() error { return b.topic.AwaitCommit(ctx, group, b.records) })
-	if err != nil || sample.Faults.Any() {
-		return sample, err
+	if err == nil && !sample.Faults.Any() {
+		sample.Faults, err = b.audit(ctx, s)
 	}
+	return sample, err
+}
+
+// audit compares each key's stored balance with the sum of its records.
+func (b *backlog) audit(ctx context.Context, s service) (faults bench.Faults, _ error) {
 	for key := range b.keys {
 		balance, err := s.stored(ctx, tally.Key(key, b.keys))
 		if err != nil {
-			return sample, err
+			return faults, err
 		}
 		for n := key; n < b.records; n += b.keys {
-			if balance -= int64(n + 1); balance < 0 {
-				sample.Faults.Lost++
-			}
+			balance -= int64(n + 1)
 		}
-		if balance > 0 {
-			sample.Faults.Misordered++
+		if balance < 0 {
+			faults.Lost++
+		} else if balance > 0 {
+			faults.Misordered++
 		}
 	}
-	return sample, nil
+	return faults, nil
 }

@@ -20,7 +20,7 @@ const (
 // Workloads returns the event-sourcing workloads, with lull's targets. One that needs a server is
 // skipped unless the environment gives its address, and leaves its records there.
 func Workloads() []bench.Workload {
-	return workloads(load{keys: 1000, callers: 256, commands: 200_000, duration: 1500 * time.Millisecond}, 1_000_000, backlogs{lull: 60_000, peer: 4000})
+	return workloads(load{keys: 1000, callers: 256, commands: 200_000, duration: 1500 * time.Millisecond}, 1_000_000, backlogs{lull: 45_000, peer: 3000})
 }
 
 func workloads(full load, events int, records backlogs) []bench.Workload {
@@ -29,6 +29,8 @@ func workloads(full load, events int, records backlogs) []bench.Workload {
 	}
 	hot, alone := full, full
 	hot.keys, alone.keys, alone.callers = 1, 1, 1
+	// With one key, a rate or a median settles sooner.
+	hot.duration, alone.duration = full.duration*2/3, full.duration/3
 
 	all := []bench.Workload{
 		full.on(memory, "store-memory", direct, bench.Target{Metric: bench.AllocsPerOp, Bound: 10}),
