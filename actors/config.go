@@ -49,10 +49,10 @@ func (c Config) resolve(name string, canSpawn bool) (Config, error) {
 	var err error
 	check.Require(name != "", "the name is empty")
 	check.Require(canSpawn, "the function that makes an actor is nil")
-	settings.Default(&check, "Config.KeyCapacity", &c.KeyCapacity, 4096)
-	settings.Default(&check, "Config.Capacity", &c.Capacity, 1<<17)
+	settings.Default(&check, "Config.KeyCapacity", &c.KeyCapacity, settings.KeyCapacity)
+	settings.Default(&check, "Config.Capacity", &c.Capacity, settings.Capacity)
 	settings.Default(&check, "Config.Reserve", &c.Reserve, 1<<14)
-	settings.Default(&check, "Config.Concurrency", &c.Concurrency, 1<<14)
+	settings.Default(&check, "Config.Concurrency", &c.Concurrency, settings.Concurrency)
 	settings.Default(&check, "Config.MaxResident", &c.MaxResident, 250_000)
 	settings.Default(&check, "Config.IdleTimeout", &c.IdleTimeout, 5*time.Minute)
 	settings.Default(&check, "Config.AskTimeout", &c.AskTimeout, 10*time.Second)

@@ -38,7 +38,7 @@ type Config struct {
 }
 
 func (c Config) resolve(check *settings.Check) Config {
-	settings.Default(check, "MaxRecords", &c.MaxRecords, 1<<14)
+	settings.Default(check, "MaxRecords", &c.MaxRecords, settings.MaxRecords)
 	settings.Default(check, "MaxBytes", &c.MaxBytes, 64<<20)
 	settings.Default(check, "DrainTimeout", &c.DrainTimeout, 10*time.Second)
 	settings.Default(check, "Backoff.Factor", &c.Backoff.Factor, 2)

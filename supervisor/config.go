@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/supervisor/internal/lifecycle"
 )
 
 // NoQuietPeriod is the [Config.QuietPeriod] that closes admission the moment that no work is left.
@@ -50,14 +51,8 @@ func (r *Root) Config() Config { return r.cfg }
 func (c Config) resolve() (Config, error) {
 	var check settings.Check
 	settings.Default(&check, "StartTimeout", &c.StartTimeout, 30*time.Second)
-	settings.Default(&check, "StopTimeout", &c.StopTimeout, 25*time.Second)
-	settings.Default(&check, "QuietPeriod", &c.QuietPeriod, 100*time.Millisecond)
-	settings.Default(&check, "ListenerDelay", &c.ListenerDelay, 0)
+	lifecycle.ResolveStop(&check, "StopTimeout", &c.StopTimeout, &c.QuietPeriod, &c.ListenerDelay)
 	settings.Default(&check, "ForceTimeout", &c.ForceTimeout, 2*time.Second)
-	check.Require(c.QuietPeriod < c.StopTimeout-c.ListenerDelay,
-		"QuietPeriod is %v: with ListenerDelay (%v) it must be shorter than StopTimeout (%v)", c.QuietPeriod, c.ListenerDelay, c.StopTimeout)
-	check.Require(c.ListenerDelay == 0 || c.ListenerDelay < c.StopTimeout/2,
-		"ListenerDelay is %v: it must be under half of StopTimeout (%v)", c.ListenerDelay, c.StopTimeout)
 	if c.Logger == nil {
 		c.Logger = slog.Default()
 	}

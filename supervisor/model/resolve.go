@@ -12,6 +12,7 @@ import (
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/internal/traffic"
 	"github.com/lull-go/lull/internal/yamldoc"
+	"github.com/lull-go/lull/supervisor/internal/lifecycle"
 	"github.com/lull-go/lull/supervisor/policy"
 )
 
@@ -50,9 +51,9 @@ func (m Model) resolve() (*plan, error) {
 	p.fillLists()
 	checkTime(&c, "Duration", p.Duration)
 	p.resolveLoad(&c)
-	settings.Default(&c, "Kind.Concurrency", &p.Kind.Concurrency, 1<<14)
-	settings.Default(&c, "Kind.Capacity", &p.Kind.Capacity, 1<<17)
-	settings.Default(&c, "Kind.KeyCapacity", &p.Kind.KeyCapacity, 4096)
+	settings.Default(&c, "Kind.Concurrency", &p.Kind.Concurrency, settings.Concurrency)
+	settings.Default(&c, "Kind.Capacity", &p.Kind.Capacity, settings.Capacity)
+	settings.Default(&c, "Kind.KeyCapacity", &p.Kind.KeyCapacity, settings.KeyCapacity)
 	checkRange(&c, "Kind.Capacity", p.Kind.Capacity, maxHeld)
 	checkTime(&c, "Kind.HandlerTimeout", p.Kind.HandlerTimeout)
 	p.resolvePolicies(&c)
@@ -93,7 +94,7 @@ func (p *plan) resolveLoad(c *settings.Check) {
 	c.Require(l.Trace != "" || l.Columns == "" && l.Speed == 0, "Load.Trace is missing: columns and speed apply only to a trace")
 	settings.Default(c, "Load.Keys", &l.Keys, 1000)
 	settings.Default(c, "Load.Speed", &l.Speed, 1)
-	settings.Default(c, "Load.MaxRecords", &l.MaxRecords, 1<<14)
+	settings.Default(c, "Load.MaxRecords", &l.MaxRecords, settings.MaxRecords)
 	c.Require(l.FollowUp.After != 0 || l.FollowUp.Share == 0, "Load.FollowUp.After is missing: give the gap, such as 200ms")
 	settings.Default(c, "Load.FollowUp.Share", &l.FollowUp.Share, 1)
 	checkRange(c, "Load.Keys", l.Keys, maxKeys)
@@ -151,16 +152,10 @@ func (p *plan) resolveChildren(c *settings.Check, field, parent string, children
 
 func (s *Stop) resolve() error {
 	var c settings.Check
-	settings.Default(&c, "Timeout", &s.Timeout, 25*time.Second)
-	settings.Default(&c, "QuietPeriod", &s.QuietPeriod, 100*time.Millisecond)
-	settings.Default(&c, "ListenerDelay", &s.ListenerDelay, 0)
+	lifecycle.ResolveStop(&c, "Timeout", &s.Timeout, &s.QuietPeriod, &s.ListenerDelay)
 	settings.Default(&c, "Grace", &s.Grace, 30*time.Second)
 	checkTime(&c, "Timeout", s.Timeout)
 	checkTime(&c, "Grace", s.Grace)
-	c.Require(s.QuietPeriod < s.Timeout-s.ListenerDelay,
-		"QuietPeriod is %v: with the listener delay (%v) it must be shorter than the timeout (%v)", s.QuietPeriod, s.ListenerDelay, s.Timeout)
-	c.Require(s.ListenerDelay == 0 || s.ListenerDelay < s.Timeout/2,
-		"ListenerDelay is %v: it must be under half of the timeout (%v)", s.ListenerDelay, s.Timeout)
 	return c.Err()
 }
 
