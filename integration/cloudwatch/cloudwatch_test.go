@@ -29,6 +29,7 @@ import (
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/integration/internal/servers"
 	"github.com/lull-go/lull/resources/awsclient"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/cwlogs"
 	"github.com/lull-go/lull/resources/cwmetrics"
 	"github.com/lull-go/lull/shutdown"
@@ -47,8 +48,8 @@ const patience = time.Minute
 func TestOnMoto(t *testing.T) {
 	moto := servers.Moto(t).Config
 	t.Run("the last line and value of a drain arrive", func(t *testing.T) { drain(t, moto) })
-	t.Run("a stalled endpoint warns by default", func(t *testing.T) { stalled(t, moto, cwlogs.Warn, nil) })
-	t.Run("a stalled endpoint fails the stop by policy", func(t *testing.T) { stalled(t, moto, cwlogs.Fail, shutdown.ErrLost) })
+	t.Run("a stalled endpoint warns by default", func(t *testing.T) { stalled(t, moto, false, nil) })
+	t.Run("a stalled endpoint fails the stop if asked to", func(t *testing.T) { stalled(t, moto, true, shutdown.ErrLost) })
 	t.Run("a missing group fails start-up", func(t *testing.T) {
 		root, _ := runtime(moto, cwlogs.Config{Group: servers.Name()})
 		require.ErrorContains(t, root.Start(t.Context()), "the log group must exist")
@@ -57,7 +58,7 @@ func TestOnMoto(t *testing.T) {
 
 // runtime returns a root that logs to CloudWatch, and the configuration of its owned clients.
 func runtime(endpoint aws.Config, cfg cwlogs.Config) (*supervisor.Root, aws.Config) {
-	cfg.Stream, cfg.Interval = "main", time.Hour
+	cfg.Stream, cfg.Buffer.Interval = "main", time.Hour
 	logs := cwlogs.New(cfg)
 	root := supervisor.New(supervisor.Config{Logger: slog.New(logs.Handler(nil)), StartTimeout: patience, StopTimeout: 2 * patience})
 	owned := awsclient.Own(root, endpoint)
@@ -98,9 +99,10 @@ func (h handler) Receive(_ context.Context, n int) (struct{}, error) { return st
 
 func drain(t *testing.T, moto aws.Config) {
 	group := newGroup(t, moto)
-	root, owned := runtime(moto, cwlogs.Config{Group: group, Policy: cwlogs.Fail, FlushTimeout: patience})
+	root, owned := runtime(moto, cwlogs.Config{Group: group, Buffer: buffering.Config{FailStop: true, FlushTimeout: patience}})
 	metrics := cwmetrics.New(root, cwmetrics.Config{
-		Client: metricsClient(owned), Namespace: group, Policy: cwmetrics.Fail, Interval: time.Hour, FlushTimeout: patience,
+		Client: metricsClient(owned), Namespace: group,
+		Buffer: buffering.Config{FailStop: true, Interval: time.Hour, FlushTimeout: patience},
 	})
 	stopping := make(chan struct{})
 	root.Add(supervisor.Component{Name: "source", Suspend: func(context.Context) error { close(stopping); return nil }})
@@ -160,12 +162,15 @@ func (l lines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func stalled(t *testing.T, moto aws.Config, policy cwlogs.Policy, want error) {
+func stalled(t *testing.T, moto aws.Config, failStop bool, want error) {
 	var stall atomic.Bool
-	group, results, warnings := newGroup(t, moto), make(chan cwlogs.Result, 1), make(lines, 16)
+	group, results, warnings := newGroup(t, moto), make(chan buffering.Result, 1), make(lines, 16)
 	root, owned := runtime(stalling(t, moto, &stall), cwlogs.Config{
-		Group: group, Policy: policy, MaxPending: 10, FlushTimeout: 500 * time.Millisecond, Fallback: warnings,
-		Observer: func(r cwlogs.Result) { results <- r },
+		Group: group, Fallback: warnings,
+		Buffer: buffering.Config{
+			FailStop: failStop, MaxPending: 10, FlushTimeout: 500 * time.Millisecond,
+			Observer: func(r buffering.Result) { results <- r },
+		},
 	})
 	require.NoError(t, root.Start(t.Context()))
 	stall.Store(true)
@@ -179,7 +184,7 @@ func stalled(t *testing.T, moto aws.Config, policy cwlogs.Policy, want error) {
 
 	result := <-results
 	require.ErrorIs(t, result.Err, context.DeadlineExceeded)
-	require.Equal(t, cwlogs.Result{Outcome: cwlogs.Timeout, Err: result.Err, Pending: 10, Dropped: 15}, result)
+	require.Equal(t, buffering.Result{Outcome: buffering.Timeout, Err: result.Err, Pending: 10, Dropped: 15}, result)
 	require.Contains(t, <-warnings, `"pending":10,"dropped":15`)
 	_, err = cloudwatchlogs.NewFromConfig(owned).DescribeLogGroups(t.Context(), nil)
 	require.ErrorIs(t, err, awsclient.ErrClosed)

@@ -13,9 +13,9 @@ import (
 	"os"
 	"regexp"
 	"sync"
-	"time"
 
 	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/internal/spool"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -26,18 +26,8 @@ type Config struct {
 	Group string
 	// Stream is the log stream. It is created if it is missing.
 	Stream string
-	// Interval is the time between flushes. A full request does not wait for it. Default 5 s.
-	Interval time.Duration
-	// MaxPending bounds the lines that wait. Past it the oldest are dropped. Default 100,000.
-	MaxPending int
-	// MaxPendingBytes bounds their size, and is at least 1 MiB. Default 32 MiB.
-	MaxPendingBytes int
-	// FlushTimeout bounds the last flush. Default 5 s.
-	FlushTimeout time.Duration
-	// Policy applies if the last flush does not succeed. Default [Warn].
-	Policy Policy
-	// Observer is told once how the last flush ended. The stop waits at most 100 ms for it.
-	Observer func(Result)
+	// Buffer bounds the lines that wait, and says when they are sent.
+	Buffer buffering.Config
 	// Fallback gets the buffer's own warnings, and lines logged once the last flush has begun.
 	// Default [os.Stderr].
 	Fallback io.Writer
@@ -71,10 +61,7 @@ func New(cfg Config) *Buffer {
 			defer mu.Unlock()
 			return cfg.Fallback.Write(line)
 		}),
-		spool: spool.New("cloudwatch logs "+cfg.Group+":"+cfg.Stream, spool.Config{
-			Interval: cfg.Interval, FlushTimeout: cfg.FlushTimeout, Policy: cfg.Policy, Observer: cfg.Observer,
-			MaxPending: cfg.MaxPending, MaxPendingBytes: cfg.MaxPendingBytes,
-		}, limits, &check),
+		spool: spool.New("cloudwatch logs "+cfg.Group+":"+cfg.Stream, cfg.Buffer, limits, &check),
 	}
 }
 
@@ -100,9 +87,9 @@ func (b *Buffer) Attach(root *supervisor.Root, client Client) {
 	b.spool.Attach(root, spool.Sink[event]{Open: s.create, Send: s.put, Logger: slog.New(slog.NewJSONHandler(b.fallback, nil))}, invalid)
 }
 
-// Close runs the last flush ahead of the runtime's stop, which otherwise does so itself. It returns
-// what the policy makes of the result. If ctx ends first, so does the flush, and Close returns the
-// context's error.
+// Close runs the last flush ahead of the runtime's stop, which otherwise does so itself. A flush
+// that does not succeed is an error if [buffering.Config.FailStop] is set. If ctx ends first, so
+// does the flush, and Close returns the context's error.
 func (b *Buffer) Close(ctx context.Context) error { return b.spool.Close(ctx) }
 
 type writerFunc func([]byte) (int, error)

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 
 	"github.com/lull-go/lull/resources/awsclient"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/cwlogs"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -24,9 +25,11 @@ func Example() {
 	cfg := aws.Config{Region: "us-east-1", BaseEndpoint: &service.URL, Credentials: credentials.NewStaticCredentialsProvider("fake", "fake", "")}
 
 	logs := cwlogs.New(cwlogs.Config{
-		Group:    "/shop/orders",
-		Stream:   "orders-1",
-		Observer: func(r cwlogs.Result) { fmt.Println(r.Outcome, r.Sent, r.Pending, r.Dropped) },
+		Group:  "/shop/orders",
+		Stream: "orders-1",
+		Buffer: buffering.Config{
+			Observer: func(r buffering.Result) { fmt.Println(r.Outcome, r.Sent, r.Pending, r.Dropped) },
+		},
 	})
 	logger := slog.New(logs.Handler(nil))
 	root := supervisor.New(supervisor.Config{Logger: logger})

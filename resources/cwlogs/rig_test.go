@@ -25,6 +25,7 @@ import (
 
 	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/cwlogs"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
@@ -61,19 +62,18 @@ type rig struct {
 	requests  int
 	stored    []string
 	fallback  strings.Builder
-	results   []cwlogs.Result
+	results   []buffering.Result
 	journal   []string
 }
 
-func newRig(t require.TestingT, cfg cwlogs.Config) *rig {
+func newRig(t require.TestingT, cfg buffering.Config) *rig {
 	r := &rig{t: t}
-	cfg.Group, cfg.Stream, cfg.Fallback = "shop", "one", r
 	if cfg.Observer == nil {
-		cfg.Observer = func(result cwlogs.Result) {
+		cfg.Observer = func(result buffering.Result) {
 			r.with(func() { r.results, r.journal = append(r.results, result), append(r.journal, "observer") })
 		}
 	}
-	r.buffer = cwlogs.New(cfg)
+	r.buffer = cwlogs.New(cwlogs.Config{Group: "shop", Stream: "one", Buffer: cfg, Fallback: r})
 	r.Root = supervisor.New(supervisor.Config{Logger: slog.New(r.buffer.Handler(nil)), QuietPeriod: supervisor.NoQuietPeriod})
 	resources.Add(r.Root, resources.Resource{Name: "client", Close: func(context.Context) error {
 		r.with(func() { r.journal = append(r.journal, "client closed") })
@@ -83,7 +83,7 @@ func newRig(t require.TestingT, cfg cwlogs.Config) *rig {
 	return r
 }
 
-func bubble(t *testing.T, cfg cwlogs.Config, test func(*testing.T, *rig)) {
+func bubble(t *testing.T, cfg buffering.Config, test func(*testing.T, *rig)) {
 	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t, cfg)
 		defer r.end()
@@ -136,7 +136,7 @@ func (r *rig) messages() (messages []string) {
 }
 
 // result returns the one thing that the observer was told, and apart from it, its error.
-func (r *rig) result() (result cwlogs.Result, err error) {
+func (r *rig) result() (result buffering.Result, err error) {
 	r.with(func() {
 		require.Len(r.t, r.results, 1)
 		result = r.results[0]
@@ -145,7 +145,7 @@ func (r *rig) result() (result cwlogs.Result, err error) {
 	return result, err
 }
 
-func (r *rig) told(want cwlogs.Result) {
+func (r *rig) told(want buffering.Result) {
 	got, err := r.result()
 	require.ErrorIs(r.t, err, want.Err)
 	want.Err = nil

@@ -14,12 +14,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lull-go/lull/internal/fakeclock"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/cwlogs"
 	"github.com/lull-go/lull/supervisor"
 )
 
 func TestLinesGoOutOnTheTimerAndAnIdleBufferMakesNoRequest(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		r.log("before start")
 		r.start(nil)
 		r.Logger().WithGroup("order").With("id", 7).Info("after start")
@@ -39,7 +40,7 @@ func TestAFullRequestDoesNotWaitForTheTimerAndKeepsToTheLimits(t *testing.T) {
 		"bytes": slices.Repeat([]string{strings.Repeat("é", 200_000)}, 5),
 	} {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+			bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 				r.log(lines...)
 				r.start(nil)
 				require.True(t, slices.Equal(lines, r.messages()))
@@ -50,7 +51,7 @@ func TestAFullRequestDoesNotWaitForTheTimerAndKeepsToTheLimits(t *testing.T) {
 }
 
 func TestLinesMoreThanADayApartGoInSeparateRequests(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		for _, line := range numbers(0, 3) {
 			r.log(line)
 			time.Sleep(13 * time.Hour)
@@ -63,18 +64,18 @@ func TestLinesMoreThanADayApartGoInSeparateRequests(t *testing.T) {
 }
 
 func TestAHugeOrInvalidLineIsMadeToFit(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		r.start(nil)
 		r.log(strings.Repeat("é", 600_000), "x"+strings.Repeat("é", 600_000))
 		r.Logger().Info("raw", "body", json.RawMessage("\"\xff\""))
 		_, _ = r.stop()
-		r.told(cwlogs.Result{Outcome: cwlogs.Success, Sent: 3})
+		r.told(buffering.Result{Outcome: buffering.Success, Sent: 3})
 		require.True(t, strings.HasSuffix(r.stored[0], "é [truncated]") && strings.HasSuffix(r.stored[1], "é [truncated]"))
 	})
 }
 
 func TestAFailedFlushPutsBackOnlyWhatWasNotSent(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		lines := []string{strings.Repeat("a", 600_000), strings.Repeat("b", 600_000), "c"}
 		r.log(lines...)
 		r.start(func(_ context.Context, request int) error { return map[int]error{2: errBroken}[request] })
@@ -85,7 +86,7 @@ func TestAFailedFlushPutsBackOnlyWhatWasNotSent(t *testing.T) {
 }
 
 func TestAnOutageKeepsTheNewestLinesWithFewRequestsAndWarnings(t *testing.T) {
-	bubble(t, cwlogs.Config{MaxPending: 10}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{MaxPending: 10}, func(t *testing.T, r *rig) {
 		r.start(func(context.Context, int) error { return errBroken })
 		for _, line := range numbers(0, 100) {
 			r.log(line)
@@ -99,20 +100,20 @@ func TestAnOutageKeepsTheNewestLinesWithFewRequestsAndWarnings(t *testing.T) {
 		_, err := r.stop()
 		require.NoError(t, err)
 		require.Equal(t, numbers(90, 100), r.messages())
-		r.told(cwlogs.Result{Outcome: cwlogs.Success, Sent: 10, Dropped: 90})
+		r.told(buffering.Result{Outcome: buffering.Success, Sent: 10, Dropped: 90})
 	})
 }
 
 func TestTheBufferIsBoundedInBytes(t *testing.T) {
-	bubble(t, cwlogs.Config{MaxPendingBytes: 1 << 20}, func(_ *testing.T, r *rig) {
+	bubble(t, buffering.Config{MaxPendingBytes: 1 << 20}, func(_ *testing.T, r *rig) {
 		r.log(slices.Repeat([]string{strings.Repeat("a", 300_000)}, 5)...)
 		_, _ = r.stop()
-		r.told(cwlogs.Result{Outcome: cwlogs.Success, Sent: 3, Dropped: 2})
+		r.told(buffering.Result{Outcome: buffering.Success, Sent: 3, Dropped: 2})
 	})
 }
 
 func TestAStalledRequestOrADeletedStreamDoesNotEndTheSending(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		r.start(stall)
 		r.log("kept")
 		time.Sleep(6 * time.Second)
@@ -123,7 +124,7 @@ func TestAStalledRequestOrADeletedStreamDoesNotEndTheSending(t *testing.T) {
 }
 
 func TestWhatTheServiceRefusesIsCountedAndNotSentAgain(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		r.rejected = &types.RejectedLogEventsInfo{TooOldLogEventEndIndex: new(int32(2)), TooNewLogEventStartIndex: new(int32(9))}
 		r.start(func(_ context.Context, request int) error {
 			return map[int]error{1: &types.InvalidParameterException{}}[request]
@@ -134,7 +135,7 @@ func TestWhatTheServiceRefusesIsCountedAndNotSentAgain(t *testing.T) {
 		_, _ = r.stop()
 		result, err := r.result()
 		require.ErrorContains(t, err, "refused 3 lines")
-		require.Equal(t, cwlogs.Result{Outcome: cwlogs.Failure, Sent: 7, Dropped: 4}, result)
+		require.Equal(t, buffering.Result{Outcome: buffering.Failure, Sent: 7, Dropped: 4}, result)
 	})
 }
 
@@ -145,7 +146,7 @@ func TestEveryLineIsSentOnceInOrderOrCounted(t *testing.T) {
 		delays := rapid.SliceOfN(rapid.IntRange(-3, 8), 1, 5).Draw(t, "delays") // a negative one fails
 		defer fakeclock.Serialize()()
 		rapid.SyncTest(t, func(t *rapid.T) {
-			r := newRig(t, cwlogs.Config{MaxPending: room})
+			r := newRig(t, buffering.Config{MaxPending: room})
 			defer r.end()
 			r.start(func(ctx context.Context, request int) error {
 				delay := delays[request%len(delays)]
@@ -178,23 +179,23 @@ func TestEveryLineIsSentOnceInOrderOrCounted(t *testing.T) {
 func TestMistakesComeBackFromStartByName(t *testing.T) {
 	fakeclock.Test(t, func(t *testing.T) {
 		root := supervisor.New(supervisor.Config{Logger: slog.New(slog.DiscardHandler)})
-		buffer := cwlogs.New(cwlogs.Config{Stream: "a:b", Interval: -1, MaxPendingBytes: 1, Policy: 7})
+		buffer := cwlogs.New(cwlogs.Config{Stream: "a:b", Buffer: buffering.Config{Interval: -1, MaxPendingBytes: 1}})
 		buffer.Attach(root, nil)
 		buffer.Attach(root, nil)
 		err := root.Start(t.Context())
 		require.ErrorIs(t, err, supervisor.ErrInvalid)
-		for _, want := range []string{"Group is", "Stream is", "Interval is", "MaxPendingBytes is", "Policy is", "client is nil", "attached already"} {
+		for _, want := range []string{"Group is", "Stream is", "Buffer.Interval is", "Buffer.MaxPendingBytes is", "client is nil", "attached already"} {
 			require.ErrorContains(t, err, want)
 		}
 	})
 }
 
 func TestStartUpFailsWithoutTheGroupButNotIfTheStreamExists(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		r.createErr = &types.ResourceNotFoundException{}
 		require.ErrorContains(t, r.Start(t.Context()), "the log group must exist")
 	})
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		r.exists = true
 		require.NoError(t, r.Start(t.Context()))
 	})

@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lull-go/lull/resources"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/cwlogs"
 	"github.com/lull-go/lull/shutdown"
 )
 
 func TestWhatADataFlushLogsArrivesAndLaterLinesGoToTheFallback(t *testing.T) {
-	bubble(t, cwlogs.Config{Policy: cwlogs.Fail}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{FailStop: true}, func(t *testing.T, r *rig) {
 		resources.Add(r.Root, resources.Resource{
 			Name:  "data",
 			Flush: func(context.Context) error { time.Sleep(time.Second); r.log("flushed"); return nil },
@@ -27,7 +28,7 @@ func TestWhatADataFlushLogsArrivesAndLaterLinesGoToTheFallback(t *testing.T) {
 		require.Empty(t, report.Unfinished)
 		require.Equal(t, []string{"flushed"}, r.messages())
 		require.Contains(t, r.fallback.String(), "too late")
-		r.told(cwlogs.Result{Outcome: cwlogs.Success, Sent: 1})
+		r.told(buffering.Result{Outcome: buffering.Success, Sent: 1})
 	})
 }
 
@@ -41,7 +42,7 @@ func TestLinesArriveHoweverTheRuntimeEnds(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+			bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 				r.log("why")
 				end(r)
 				require.Equal(t, []string{"why"}, r.messages())
@@ -51,21 +52,21 @@ func TestLinesArriveHoweverTheRuntimeEnds(t *testing.T) {
 	}
 }
 
-func TestALastFlushThatStallsOrFailsWarnsOrFailsTheStopByPolicy(t *testing.T) {
+func TestALastFlushThatStallsOrFailsWarnsOrFailsTheStopAsAsked(t *testing.T) {
 	for _, c := range []struct {
 		fault fault
-		want  cwlogs.Result
+		want  buffering.Result
 		takes time.Duration
 	}{
-		{stall, cwlogs.Result{Outcome: cwlogs.Timeout, Err: context.DeadlineExceeded}, 5 * time.Second},
-		{func(context.Context, int) error { return errBroken }, cwlogs.Result{Outcome: cwlogs.Failure, Err: errBroken}, 0},
+		{stall, buffering.Result{Outcome: buffering.Timeout, Err: context.DeadlineExceeded}, 5 * time.Second},
+		{func(context.Context, int) error { return errBroken }, buffering.Result{Outcome: buffering.Failure, Err: errBroken}, 0},
 	} {
-		for _, policy := range []cwlogs.Policy{cwlogs.Warn, cwlogs.Fail} {
-			bubble(t, cwlogs.Config{Policy: policy, MaxPending: 4}, func(t *testing.T, r *rig) {
+		for _, failStop := range []bool{false, true} {
+			bubble(t, buffering.Config{FailStop: failStop, MaxPending: 4}, func(t *testing.T, r *rig) {
 				r.start(c.fault)
 				r.log(numbers(0, 7)...)
 				report, err := r.stop()
-				if policy == cwlogs.Warn {
+				if !failStop {
 					require.NoError(t, err)
 					require.Equal(t, shutdown.Clean, report.Outcome)
 				} else {
@@ -86,13 +87,13 @@ func TestALastFlushThatStallsOrFailsWarnsOrFailsTheStopByPolicy(t *testing.T) {
 }
 
 func TestAStalledServiceCannotMakeALateStopMissItsDeadline(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		resources.Add(r.Root, resources.Resource{Name: "data", Flush: func(context.Context) error { time.Sleep(24 * time.Second); return nil }})
 		r.start(stall)
 		r.log("stuck")
 		_, err := r.stop()
 		require.NoError(t, err)
-		r.told(cwlogs.Result{Outcome: cwlogs.Timeout, Err: context.DeadlineExceeded, Pending: 1})
+		r.told(buffering.Result{Outcome: buffering.Timeout, Err: context.DeadlineExceeded, Pending: 1})
 	})
 }
 
@@ -101,13 +102,13 @@ func TestARequestInFlightIsAwaitedIfSlowAndRepeatedIfStalled(t *testing.T) {
 		1: func(ctx context.Context, _ int) error { time.Sleep(2 * time.Second); return ctx.Err() },
 		2: stall,
 	} {
-		bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+		bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 			r.start(first)
 			r.log("once")
 			time.Sleep(5*time.Second + time.Millisecond)
 			r.with(func() { r.fault = nil })
 			_, _ = r.stop()
-			r.told(cwlogs.Result{Outcome: cwlogs.Success, Sent: 1})
+			r.told(buffering.Result{Outcome: buffering.Success, Sent: 1})
 			require.Equal(t, requests, r.requests)
 		})
 	}
@@ -115,7 +116,7 @@ func TestARequestInFlightIsAwaitedIfSlowAndRepeatedIfStalled(t *testing.T) {
 
 func TestAForceCutsTheLastFlushShortWithinItsOwnBound(t *testing.T) {
 	for _, stopping := range []bool{false, true} {
-		bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+		bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 			r.start(stall)
 			r.log("stuck")
 			if stopping {
@@ -127,13 +128,13 @@ func TestAForceCutsTheLastFlushShortWithinItsOwnBound(t *testing.T) {
 			require.Less(t, time.Since(began), time.Second)
 			require.Contains(t, report.String(), "cancelled, with 1 pending")
 			require.Equal(t, 1, strings.Count(report.String(), "cloudwatch"), "nothing of it is abandoned")
-			r.told(cwlogs.Result{Outcome: cwlogs.Cancelled, Err: shutdown.ErrForced, Pending: 1})
+			r.told(buffering.Result{Outcome: buffering.Cancelled, Err: shutdown.ErrForced, Pending: 1})
 		})
 	}
 }
 
 func TestACallerWhoCancelsCloseGetsTheCancellation(t *testing.T) {
-	bubble(t, cwlogs.Config{}, func(t *testing.T, r *rig) {
+	bubble(t, buffering.Config{}, func(t *testing.T, r *rig) {
 		r.start(stall)
 		r.log("stuck")
 		ctx, cancel := context.WithCancel(t.Context())
@@ -142,7 +143,7 @@ func TestACallerWhoCancelsCloseGetsTheCancellation(t *testing.T) {
 		report, err := r.stop()
 		require.NoError(t, err)
 		require.Less(t, report.Duration, time.Second)
-		r.told(cwlogs.Result{Outcome: cwlogs.Cancelled, Err: context.Canceled, Pending: 1})
+		r.told(buffering.Result{Outcome: buffering.Cancelled, Err: context.Canceled, Pending: 1})
 	})
 }
 
@@ -153,11 +154,11 @@ func TestClosingABufferThatWasNeverAttachedSaysSo(t *testing.T) {
 }
 
 func TestAnObserverThatBlocksOrPanicsDoesNotHoldTheStop(t *testing.T) {
-	for _, observer := range []func(cwlogs.Result){
-		func(cwlogs.Result) { time.Sleep(time.Minute) },
-		func(cwlogs.Result) { panic("broken") },
+	for _, observer := range []func(buffering.Result){
+		func(buffering.Result) { time.Sleep(time.Minute) },
+		func(buffering.Result) { panic("broken") },
 	} {
-		bubble(t, cwlogs.Config{Observer: observer}, func(t *testing.T, r *rig) {
+		bubble(t, buffering.Config{Observer: observer}, func(t *testing.T, r *rig) {
 			r.start(nil)
 			report, err := r.stop()
 			require.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/internal/spool"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -31,18 +32,8 @@ type Config struct {
 	Namespace string
 	// Dimensions are added to every value. Default none.
 	Dimensions []Dimension
-	// Interval is the time between flushes. A full request does not wait for it. Default 5 s.
-	Interval time.Duration
-	// MaxPending bounds the values that wait. Past it the oldest are dropped. Default 100,000.
-	MaxPending int
-	// MaxPendingBytes bounds their size, and is at least 1 MB. Default 32 MiB.
-	MaxPendingBytes int
-	// FlushTimeout bounds the last flush. Default 5 s.
-	FlushTimeout time.Duration
-	// Policy applies if the last flush does not succeed. Default [Warn].
-	Policy Policy
-	// Observer is told once how the last flush ended. The stop waits at most 100 ms for it.
-	Observer func(Result)
+	// Buffer bounds the values that wait, and says when they are sent.
+	Buffer buffering.Config
 }
 
 // Buffer holds values on their way to one namespace. It is safe for concurrent use.
@@ -60,10 +51,7 @@ func New(root *supervisor.Root, cfg Config) *Buffer {
 	check.Require(!strings.HasPrefix(cfg.Namespace, "AWS/"), "Namespace is %q: those under AWS/ are reserved", cfg.Namespace)
 	check.Add("Dimensions: ", checkDimensions(cfg.Dimensions))
 	cfg.Dimensions = slices.Clone(cfg.Dimensions)
-	b := &Buffer{cfg, spool.New("cloudwatch metrics "+cfg.Namespace, spool.Config{
-		Interval: cfg.Interval, MaxPending: cfg.MaxPending, MaxPendingBytes: cfg.MaxPendingBytes,
-		FlushTimeout: cfg.FlushTimeout, Policy: cfg.Policy, Observer: cfg.Observer,
-	}, limits, &check)}
+	b := &Buffer{cfg, spool.New("cloudwatch metrics "+cfg.Namespace, cfg.Buffer, limits, &check)}
 	b.spool.Attach(root, spool.Sink[datum]{Send: b.put, Logger: root.Logger()}, nil)
 	return b
 }
@@ -84,8 +72,8 @@ func (b *Buffer) Record(name string, value float64, unit types.StandardUnit, dim
 	return nil
 }
 
-// Close runs the last flush now, and leaves none for the runtime's stop. Its error is the policy's,
-// or that of ctx if that ends the flush.
+// Close runs the last flush now, and leaves none for the runtime's stop. It returns the error that
+// [buffering.Config.FailStop] would give the stop, or that of ctx if that ends the flush.
 func (b *Buffer) Close(ctx context.Context) error { return b.spool.Close(ctx) }
 
 func (b *Buffer) put(ctx context.Context, batch []datum) (refused int, err error) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/resources/cwmetrics"
 	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
@@ -32,7 +33,7 @@ type rig struct {
 	*cwmetrics.Buffer
 	fault  func(context.Context) error
 	stored []types.MetricDatum
-	result cwmetrics.Result
+	result buffering.Result
 	log    strings.Builder
 }
 
@@ -40,7 +41,7 @@ func bubble(t *testing.T, cfg cwmetrics.Config, test func(*testing.T, *rig)) {
 	fakeclock.Test(t, func(t *testing.T) {
 		r := new(rig)
 		r.Root = supervisor.New(supervisor.Config{Logger: slog.New(slog.NewTextHandler(&r.log, nil))})
-		cfg.Namespace, cfg.Observer = "Shop", func(result cwmetrics.Result) { r.result = result }
+		cfg.Namespace, cfg.Buffer.Observer = "Shop", func(result buffering.Result) { r.result = result }
 		cfg.Client = service(func(ctx context.Context, in *cloudwatch.PutMetricDataInput) error {
 			body, err := json.Marshal(in)
 			assert.NoError(t, err)
@@ -119,13 +120,13 @@ func TestAValueThatTheServiceWouldRefuseIsRefusedAlone(t *testing.T) {
 			require.ErrorContains(t, err, want)
 		}
 		require.NoError(t, r.Close(t.Context()))
-		require.Equal(t, cwmetrics.Result{Outcome: cwmetrics.Success, Sent: 1}, r.result)
+		require.Equal(t, buffering.Result{Outcome: buffering.Success, Sent: 1}, r.result)
 	})
 }
 
-func TestAStalledServiceWarnsOrFailsTheStopByPolicy(t *testing.T) {
-	for policy, want := range map[cwmetrics.Policy]error{cwmetrics.Warn: nil, cwmetrics.Fail: shutdown.ErrLost} {
-		bubble(t, cwmetrics.Config{Policy: policy, MaxPending: 2, FlushTimeout: time.Second}, func(t *testing.T, r *rig) {
+func TestAStalledServiceWarnsOrFailsTheStopAsAsked(t *testing.T) {
+	for failStop, want := range map[bool]error{false: nil, true: shutdown.ErrLost} {
+		bubble(t, cwmetrics.Config{Buffer: buffering.Config{FailStop: failStop, MaxPending: 2, FlushTimeout: time.Second}}, func(t *testing.T, r *rig) {
 			r.fault = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
 			require.NoError(t, r.Start(t.Context()))
 			for range 5 {
@@ -134,7 +135,7 @@ func TestAStalledServiceWarnsOrFailsTheStopByPolicy(t *testing.T) {
 			report, err := r.Stop(t.Context())
 			require.ErrorIs(t, err, want)
 			require.Less(t, report.Duration, 2*time.Second)
-			require.Equal(t, cwmetrics.Result{Outcome: cwmetrics.Timeout, Err: r.result.Err, Pending: 2, Dropped: 3}, r.result)
+			require.Equal(t, buffering.Result{Outcome: buffering.Timeout, Err: r.result.Err, Pending: 2, Dropped: 3}, r.result)
 			require.Contains(t, r.log.String(), "pending=2 dropped=3")
 		})
 	}
@@ -147,17 +148,17 @@ func TestARequestThatIsRefusedAsInvalidIsDroppedWithAWarning(t *testing.T) {
 		require.NoError(t, r.Record("Orders", 1, ""))
 		time.Sleep(time.Minute)
 		require.NoError(t, r.Close(t.Context()))
-		require.Equal(t, cwmetrics.Result{Outcome: cwmetrics.Success, Dropped: 1}, r.result)
+		require.Equal(t, buffering.Result{Outcome: buffering.Success, Dropped: 1}, r.result)
 		require.Contains(t, r.log.String(), "too old")
 	})
 }
 
 func TestMistakesComeBackFromStartByName(t *testing.T) {
 	root := supervisor.New(supervisor.Config{})
-	cwmetrics.New(root, cwmetrics.Config{Namespace: "AWS/EC2", Dimensions: dimensions(1, ""), MaxPending: -1})
+	cwmetrics.New(root, cwmetrics.Config{Namespace: "AWS/EC2", Dimensions: dimensions(1, ""), Buffer: buffering.Config{MaxPending: -1}})
 	cwmetrics.New(root, cwmetrics.Config{})
 	err := root.Start(t.Context())
-	for _, want := range []string{"Client is nil", "reserved", "Namespace must be", "Dimensions: ", "MaxPending is"} {
+	for _, want := range []string{"Client is nil", "reserved", "Namespace must be", "Dimensions: ", "Buffer.MaxPending is"} {
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -6,56 +6,15 @@ import (
 	"time"
 
 	"github.com/lull-go/lull/internal/settings"
+	"github.com/lull-go/lull/resources/buffering"
 )
 
-// Policy says what a last flush that does not succeed does to the stop.
-type Policy int
-
-// The policies.
-const (
-	Warn Policy = iota
-	Fail
-)
-
-// Outcome says how the last flush ended.
-type Outcome string
-
-// The outcomes.
-const (
-	Success   Outcome = "success"
-	Timeout   Outcome = "timeout"
-	Failure   Outcome = "failure"
-	Cancelled Outcome = "cancelled"
-)
-
-// Result is the account of a spool's life. Each item that it took is in exactly one count.
-type Result struct {
-	Outcome Outcome
-	// Err is why the outcome is not a success.
-	Err error
-	// Sent counts the items that the service accepted.
-	Sent int
-	// Pending counts those that were left, with any whose request got no answer.
-	Pending int
-	// Dropped counts those that made room for newer ones, or that the service refused.
-	Dropped int
-}
-
-// Config is the fields that the public Configs share.
-type Config struct {
-	Interval, FlushTimeout      time.Duration
-	MaxPending, MaxPendingBytes int
-	Policy                      Policy
-	Observer                    func(Result)
-}
-
-func (c Config) resolve(check *settings.Check, batchBytes int) Config {
-	settings.Default(check, "Interval", &c.Interval, 5*time.Second)
-	settings.Default(check, "FlushTimeout", &c.FlushTimeout, 5*time.Second)
-	settings.Default(check, "MaxPending", &c.MaxPending, 100_000)
-	settings.Default(check, "MaxPendingBytes", &c.MaxPendingBytes, 32<<20)
-	check.Require(c.MaxPendingBytes >= batchBytes, "MaxPendingBytes is %d: it must hold one request, of %d", c.MaxPendingBytes, batchBytes)
-	check.Require(c.Policy == Warn || c.Policy == Fail, "Policy is %d: it must be Warn or Fail", c.Policy)
+func resolve(check *settings.Check, c buffering.Config, batchBytes int) buffering.Config {
+	settings.Default(check, "Buffer.Interval", &c.Interval, 5*time.Second)
+	settings.Default(check, "Buffer.FlushTimeout", &c.FlushTimeout, 5*time.Second)
+	settings.Default(check, "Buffer.MaxPending", &c.MaxPending, 100_000)
+	settings.Default(check, "Buffer.MaxPendingBytes", &c.MaxPendingBytes, 32<<20)
+	check.Require(c.MaxPendingBytes >= batchBytes, "Buffer.MaxPendingBytes is %d: it must hold one request, of %d", c.MaxPendingBytes, batchBytes)
 	return c
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/shutdown"
 )
 
@@ -17,20 +18,20 @@ const listenerGrace = 100 * time.Millisecond
 // cut is why the last flush was ended early.
 type cut struct {
 	error
-	outcome Outcome
+	outcome buffering.Outcome
 }
 
 var (
-	errTimeout = cut{fmt.Errorf("the last flush ran out of time: %w", context.DeadlineExceeded), Timeout}
-	errForced  = cut{shutdown.ErrForced, Cancelled}
+	errTimeout = cut{fmt.Errorf("the last flush ran out of time: %w", context.DeadlineExceeded), buffering.Timeout}
+	errForced  = cut{shutdown.ErrForced, buffering.Cancelled}
 )
 
 // Close runs the last flush now, or waits for the one that has begun. If ctx ends first, that ends
-// the flush and its error is returned, whatever the policy.
+// the flush and its error is returned, with or without FailStop.
 func (s *Spool[T]) Close(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { s.end(cut{context.Cause(ctx), Cancelled}) })()
+	defer context.AfterFunc(ctx, func() { s.end(cut{context.Cause(ctx), buffering.Cancelled}) })()
 	s.finish(s.cfg.FlushTimeout, errTimeout)
-	if s.result.Outcome == Cancelled && ctx.Err() != nil {
+	if s.result.Outcome == buffering.Cancelled && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err := s.verdict(); err != nil {
@@ -71,7 +72,7 @@ func (s *Spool[T]) finish(limit time.Duration, why cut) {
 	<-s.done
 }
 
-func (s *Spool[T]) flushLast() Result {
+func (s *Spool[T]) flushLast() buffering.Result {
 	refusal, err := error(nil), s.invalid
 	if s.root == nil {
 		err = errors.New("it was never attached to a runtime")
@@ -82,11 +83,11 @@ func (s *Spool[T]) flushLast() Result {
 	why, wasCut := errors.AsType[cut](context.Cause(s.life))
 	switch {
 	case r.Pending == 0 && refusal == nil:
-		r.Outcome = Success
+		r.Outcome = buffering.Success
 	case r.Pending > 0 && wasCut:
 		r.Outcome, r.Err = why.outcome, why.error
 	default:
-		r.Outcome, r.Err = Failure, cmp.Or(err, refusal)
+		r.Outcome, r.Err = buffering.Failure, cmp.Or(err, refusal)
 	}
 	s.end(nil)
 	return r
@@ -101,7 +102,7 @@ func (s *Spool[T]) announce(grace time.Duration) {
 	}
 	if s.root != nil && r.Pending+r.Dropped > 0 {
 		listeners = append(listeners, func() { s.warn("telemetry was lost", r) })
-		if r.Outcome != Success {
+		if r.Outcome != buffering.Success {
 			s.root.Abandon(shutdown.Unfinished{Part: shutdown.Resource, Name: s.name, Reason: summary(r)})
 		}
 	}
@@ -112,7 +113,7 @@ func (s *Spool[T]) announce(grace time.Duration) {
 			defer func() { returned <- struct{}{} }()
 			close(called)
 			if err := guard.Call(func() error { listener(); return nil }); err != nil && s.root != nil {
-				_ = guard.Call(func() error { s.warn("a telemetry observer panicked", Result{Err: err}); return nil })
+				_ = guard.Call(func() error { s.warn("a telemetry observer panicked", buffering.Result{Err: err}); return nil })
 			}
 		}()
 		<-called
@@ -127,14 +128,14 @@ func (s *Spool[T]) announce(grace time.Duration) {
 	}
 }
 
-// verdict is the result as the policy sees it.
+// verdict is the error, if any, that the result gives the stop.
 func (s *Spool[T]) verdict() error {
-	if s.result.Outcome == Success || s.cfg.Policy == Warn && s.root != nil {
+	if s.result.Outcome == buffering.Success || !s.cfg.FailStop && s.root != nil {
 		return nil
 	}
 	return fmt.Errorf("%w: %s: %w", shutdown.ErrLost, summary(s.result), s.result.Err)
 }
 
-func summary(r Result) string {
+func summary(r buffering.Result) string {
 	return fmt.Sprintf("%s, with %d pending and %d dropped", r.Outcome, r.Pending, r.Dropped)
 }

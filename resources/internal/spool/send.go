@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/resources/buffering"
 )
 
 const (
@@ -82,7 +83,7 @@ func (s *Spool[T]) send(ctx context.Context, batch []T) (refused int, err error)
 	return s.sink.Send(ctx, batch)
 }
 
-func (s *Spool[T]) warn(message string, r Result) {
+func (s *Spool[T]) warn(message string, r buffering.Result) {
 	logger := s.sink.Logger.With("resource", s.name, "pending", r.Pending, "dropped", r.Dropped)
 	if r.Err != nil {
 		logger = logger.With("error", r.Err)

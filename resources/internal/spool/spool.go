@@ -11,13 +11,14 @@ import (
 
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/resources"
+	"github.com/lull-go/lull/resources/buffering"
 	"github.com/lull-go/lull/supervisor"
 )
 
 // Spool takes items from its creation until its last flush begins. It is safe for concurrent use.
 type Spool[T any] struct {
 	name    string
-	cfg     Config
+	cfg     buffering.Config
 	limits  Limits[T]
 	invalid error
 
@@ -28,7 +29,7 @@ type Spool[T any] struct {
 	crowded   chan struct{} // asks for a flush ahead of the timer
 	closing   chan struct{} // closed, under mu, when no more items are taken
 	done      chan struct{} // closed once result is set
-	result    Result
+	result    buffering.Result
 	sender    sync.WaitGroup
 
 	mu            sync.Mutex
@@ -40,9 +41,9 @@ type Spool[T any] struct {
 }
 
 // New returns a spool that only buffers. Check holds the caller's mistakes, and gains cfg's.
-func New[T any](name string, cfg Config, limits Limits[T], check *settings.Check) *Spool[T] {
+func New[T any](name string, cfg buffering.Config, limits Limits[T], check *settings.Check) *Spool[T] {
 	s := &Spool[T]{
-		name: name, cfg: cfg.resolve(check, limits.Bytes), limits: limits,
+		name: name, cfg: resolve(check, cfg, limits.Bytes), limits: limits,
 		crowded: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
 	}
 	s.invalid = check.Err()
@@ -102,10 +103,10 @@ func (s *Spool[T]) closed() bool {
 	}
 }
 
-func (s *Spool[T]) counts() Result {
+func (s *Spool[T]) counts() buffering.Result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Result{Sent: s.sent, Pending: len(s.queue), Dropped: s.dropped}
+	return buffering.Result{Sent: s.sent, Pending: len(s.queue), Dropped: s.dropped}
 }
 
 // take removes the next batch from the queue.
