@@ -69,7 +69,7 @@ func (l lagging) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, 
 }
 
 func (m *member) attach(root *supervisor.Root, route intake.Route, cfg Config, demand intake.Config) *Bus {
-	cfg.Producer = producer.New(root, "fake", resources.WriterConfig[producer.Message]{
+	cfg.Producer = producer.New(root, producer.Broker{Name: "fake"}, resources.WriterConfig[producer.Message]{
 		Write: func(ctx context.Context, batch []producer.Message, _ []error) error {
 			defer time.Sleep(m.answer)
 			return m.Publish(ctx, batch)

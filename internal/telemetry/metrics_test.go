@@ -129,7 +129,7 @@ func TestAParkedKeyShowsWithTheRoomThatItTakes(t *testing.T) {
 func TestAStopReportsItsFlushesAndItsDuration(t *testing.T) {
 	fakeclock.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		out := producer.New(r.root, "slow", resources.WriterConfig[producer.Message]{
+		out := producer.New(r.root, producer.Broker{Name: "slow"}, resources.WriterConfig[producer.Message]{
 			MaxItems: 1,
 			Write: func(_ context.Context, batch []producer.Message, results []error) error {
 				if time.Sleep(time.Second); batch[0].Key == private {

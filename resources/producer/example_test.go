@@ -13,7 +13,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	root := supervisor.New(supervisor.Config{})
-	orders := producer.New(root, "orders", resources.WriterConfig[producer.Message]{
+	orders := producer.New(root, producer.Broker{Name: "orders"}, resources.WriterConfig[producer.Message]{
 		Write: func(_ context.Context, batch []producer.Message, _ []error) error {
 			for _, m := range batch {
 				fmt.Printf("%s %s %s\n", m.ID, m.Key, m.Value)

@@ -47,29 +47,38 @@ func (m Message) Size() int {
 // It is marked [policy.ErrMalformed] if the broker could never take the message, and
 // [policy.ErrUnavailable] otherwise.
 type Producer struct {
-	root      *supervisor.Root
 	writer    *resources.Writer[Message]
 	telemetry *telemetry.Producer // or nil
 }
 
+// Broker describes where a producer publishes. Only Name is required.
+type Broker struct {
+	// Name stands in errors and reports. It must hold no secret.
+	Name string
+	// System is the sort of broker, such as "kafka", for telemetry.
+	System string
+	// Destination is the topic, streams or queue, for telemetry. Default Name.
+	Destination string
+	// Validate returns the mistakes in the configuration.
+	Validate func() error
+	// Open runs during start-up, before any message is written.
+	Open func(context.Context) error
+}
+
 // New returns a producer on a broker's batch call, and registers it with the root. The messages
 // given to cfg.Write have their ID set, and in their headers. Size and Key have defaults.
-func New(root *supervisor.Root, name string, cfg resources.WriterConfig[Message]) *Producer {
+func New(root *supervisor.Root, broker Broker, cfg resources.WriterConfig[Message]) *Producer {
 	if cfg.Size == nil {
 		cfg.Size = Message.Size
 	}
 	if cfg.Key == nil {
 		cfg.Key = func(m Message) string { return cmp.Or(m.Key, m.ID) }
 	}
-	p := &Producer{root: root, writer: resources.NewWriter(root, name, cfg)}
-	return p.Describe("", name)
-}
-
-// Describe names, for telemetry, the sort of broker and the topic, streams or queue. It is for
-// whoever calls [New], before the root starts, and returns p.
-func (p *Producer) Describe(system, destination string) *Producer {
-	p.telemetry = host.Telemetry(p.root).Producer(system, destination)
-	return p
+	resources.Add(root, resources.Resource{Name: broker.Name, Validate: broker.Validate, Open: broker.Open})
+	return &Producer{
+		writer:    resources.NewWriter(root, broker.Name, cfg),
+		telemetry: host.Telemetry(root).Producer(broker.System, cmp.Or(broker.Destination, broker.Name)),
+	}
 }
 
 // Publish returns once the broker has stored the message, whose bytes must not change afterwards.

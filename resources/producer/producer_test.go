@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // start returns a producer whose broker answers with failure, and what it has been sent.
 func start(t *testing.T, failure error) (*producer.Producer, chan producer.Message) {
 	root, sent := supervisor.New(supervisor.Config{}), make(chan producer.Message, 8)
-	p := producer.New(root, "test", resources.WriterConfig[producer.Message]{
+	p := producer.New(root, producer.Broker{Name: "test"}, resources.WriterConfig[producer.Message]{
 		MaxBytes: 4096,
 		Write: func(_ context.Context, batch []producer.Message, _ []error) error {
 			for _, m := range batch {
@@ -97,4 +97,20 @@ func TestADeadLetterKeepsItsRecordAndSaysWhy(t *testing.T) {
 	var why reason
 	require.NoError(t, json.Unmarshal([]byte(actors.Origin{Headers: m.Headers}.Header(producer.DeadLetterHeader)), &why))
 	require.Equal(t, reason{1, 5, "order", "orders/3@42", "kafka orders", "x" + strings.Repeat("é", 1023)}, why)
+}
+
+func TestABrokerThatIsInvalidOrDoesNotOpenFailsTheStart(t *testing.T) {
+	refused := errors.New("no such topic")
+	for _, broker := range []producer.Broker{
+		{Name: "orders", Validate: func() error { return refused }},
+		{Name: "orders", Open: func(context.Context) error { return refused }},
+	} {
+		root := supervisor.New(supervisor.Config{})
+		producer.New(root, broker, resources.WriterConfig[producer.Message]{
+			Write: func(context.Context, []producer.Message, []error) error { return nil },
+		})
+		err := root.Start(t.Context())
+		require.ErrorIs(t, err, refused)
+		require.ErrorContains(t, err, "orders")
+	}
 }

@@ -71,10 +71,11 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 	s.client = kafkaclient.New(root, name, kafkaclient.Config{
 		Brokers: cfg.Brokers, TLS: cfg.TLS, SASL: cfg.SASL, ClientID: cfg.ClientID, Client: cfg.Client,
 	}, topics, &check)
-	resources.Add(root, resources.Resource{Name: name, Validate: check.Err, Open: func(ctx context.Context) error {
-		_, err := s.client.Reach(ctx, cfg.Timeout, topics)
-		return err
-	}})
-	p := producer.New(root, name, resources.WriterConfig[producer.Message]{Write: s.write, MaxBytes: cfg.MaxBytes, Timeout: cfg.Timeout})
-	return p.Describe("kafka", cfg.Topic)
+	return producer.New(root, producer.Broker{
+		Name: name, System: "kafka", Destination: cfg.Topic, Validate: check.Err,
+		Open: func(ctx context.Context) error {
+			_, err := s.client.Reach(ctx, cfg.Timeout, topics)
+			return err
+		},
+	}, resources.WriterConfig[producer.Message]{Write: s.write, MaxBytes: cfg.MaxBytes, Timeout: cfg.Timeout})
 }

@@ -49,9 +49,8 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 	var check settings.Check
 	a.streams.Check(&check)
 	settings.Default(&check, "MaxLen", &a.maxLen, 0)
-	resources.Add(root, resources.Resource{Name: name, Validate: check.Err})
-	p := producer.New(root, name, resources.WriterConfig[producer.Message]{Write: a.write, MaxBytes: cfg.MaxBytes})
-	return p.Describe("redis", a.streams.String())
+	broker := producer.Broker{Name: name, System: "redis", Destination: a.streams.String(), Validate: check.Err}
+	return producer.New(root, broker, resources.WriterConfig[producer.Message]{Write: a.write, MaxBytes: cfg.MaxBytes})
 }
 
 type appender struct {

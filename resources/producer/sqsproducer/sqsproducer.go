@@ -49,12 +49,13 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 	s.queue.Check(&check, cfg.Client)
 	settings.Default(&check, "Senders", &cfg.Senders, 8)
 
-	name := "sqs producer " + s.queue.Name()
-	resources.Add(root, resources.Resource{Name: name, Validate: check.Err, Open: func(ctx context.Context) (err error) {
-		s.url, err = s.queue.Find(ctx, s.client)
-		return err
-	}})
-	return producer.New(root, name, resources.WriterConfig[producer.Message]{
+	return producer.New(root, producer.Broker{
+		Name: "sqs producer " + s.queue.Name(), System: "aws.sqs", Destination: s.queue.Name(), Validate: check.Err,
+		Open: func(ctx context.Context) (err error) {
+			s.url, err = s.queue.Find(ctx, s.client)
+			return err
+		},
+	}, resources.WriterConfig[producer.Message]{
 		Write: s.write, Lanes: cfg.Senders, MaxItems: sqswire.MaxEntries, MaxBytes: sqswire.MaxBytes,
-	}).Describe("aws.sqs", s.queue.Name())
+	})
 }
