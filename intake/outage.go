@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 
+	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/internal/pause"
 )
 
@@ -31,6 +32,9 @@ func (o *outage) wait(ctx context.Context, err error) {
 	}
 	in.mu.Unlock()
 
+	if failures == 1 {
+		guard.LogPanic(in.logger, err, "the source panicked", "doing", o.doing)
+	}
 	in.logger.Log(ctx, level, "the source is failing, and will be tried again", "doing", o.doing, "failures", failures, "error", err)
 	_ = pause.For(ctx, in.cfg.Backoff.Delay(failures, rand.Float64()))
 }

@@ -35,6 +35,7 @@ type account struct {
 	began, since time.Time // the stop, and its present phase
 	report       shutdown.Report
 	err          error
+	prepared     bool // a runtime that never began to prepare has no phases to tell of
 	settled      bool
 }
 
@@ -53,7 +54,8 @@ func (a *account) lastCall() {
 func (a *account) enter(phase shutdown.Phase) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.began.IsZero() && !a.settled {
+	a.prepared = a.prepared || phase == shutdown.Preparing
+	if a.prepared && !a.began.IsZero() && !a.settled {
 		a.endPhase()
 		a.report.Phases = append(a.report.Phases, shutdown.PhaseTime{Phase: phase})
 	}

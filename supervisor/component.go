@@ -43,18 +43,6 @@ type Component struct {
 	Force func(context.Context) error
 }
 
-func (c Component) run(ctx context.Context, step lifecycle.Step) error {
-	fn := map[lifecycle.Step]func(context.Context) error{
-		lifecycle.Prepare: c.Prepare, lifecycle.Start: c.Start, lifecycle.Suspend: c.Suspend,
-		lifecycle.Unlisten: c.Unlisten, lifecycle.LastCall: c.LastCall, lifecycle.Quiesce: c.Quiesce,
-		lifecycle.Stop: c.Stop, lifecycle.Force: c.Force,
-	}[step]
-	if fn == nil {
-		return nil
-	}
-	return guard.Call(func() error { return fn(ctx) })
-}
-
 // order is the system message that asks a component's actor for a step.
 type order struct {
 	ctx  context.Context
@@ -90,5 +78,23 @@ func (c *child) perform(o order) error {
 			c.tree.root.Logger().Warn("repeated force failed", "component", c.Name, "error", err)
 		}
 	}
+	return err
+}
+
+func (c *child) run(ctx context.Context, step lifecycle.Step) error {
+	fn := map[lifecycle.Step]func(context.Context) error{
+		lifecycle.Prepare: c.Prepare, lifecycle.Start: c.Start, lifecycle.Suspend: c.Suspend,
+		lifecycle.Unlisten: c.Unlisten, lifecycle.LastCall: c.LastCall, lifecycle.Quiesce: c.Quiesce,
+		lifecycle.Stop: c.Stop, lifecycle.Force: c.Force,
+	}[step]
+	if fn == nil {
+		return nil
+	}
+	return c.call(string(step), func() error { return fn(ctx) })
+}
+
+func (c *child) call(step string, fn func() error) error {
+	err := guard.Call(fn)
+	guard.LogPanic(c.tree.root.Logger(), err, "a component panicked", "component", c.Name, "step", step)
 	return err
 }

@@ -101,6 +101,32 @@ func TestARunningChainGoesOnAfterTheLastCall(t *testing.T) {
 	})
 }
 
+func TestAForceCancelsTheContextOfALease(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		r := started(t, nil)
+		leased, release := r.lease(background, t)
+		defer release()
+		_, err := r.Force()
+		require.ErrorIs(t, err, shutdown.ErrForced)
+		require.ErrorIs(t, context.Cause(leased), shutdown.ErrForced)
+	})
+}
+
+func TestALeasesContextLastsAsLongAsTheLeasesTakenUnderIt(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		r := started(t, nil)
+		outer, releaseOuter := r.lease(background, t)
+		limited, cancel := context.WithTimeout(outer, time.Hour)
+		defer cancel()
+		inner, releaseInner := r.lease(limited, t)
+		releaseOuter()
+		require.NoError(t, inner.Err())
+		releaseInner()
+		require.Error(t, outer.Err())
+		r.stopCleanly(t)
+	})
+}
+
 func TestALeaseKeepsTheMarkOfTheHandlerThatTookIt(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		r := started(t, nil)

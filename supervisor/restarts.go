@@ -81,9 +81,7 @@ func (g *Group) launch(w Worker, changed chan<- struct{}) *life {
 	g.top.note(name, +1)
 	go func() {
 		err := guard.Call(func() error { return w.Run(ctx) })
-		if p, panicked := errors.AsType[*policy.PanicError](err); panicked {
-			g.root.Logger().Error("a worker panicked", "worker", name, "panic", p.Value, "stack", string(p.Stack))
-		}
+		guard.LogPanic(g.root.Logger(), err, "a worker panicked", "worker", name)
 		// A worker that the stop has refused or cancelled has not failed.
 		if ctx.Err() == nil && (!g.root.gate.Stopping() || !errors.Is(err, ErrStopping)) {
 			l.err = err

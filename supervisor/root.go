@@ -13,7 +13,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/lull-go/lull/internal/admission"
-	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/shutdown"
@@ -62,6 +61,7 @@ func New(cfg Config) *Root {
 	r.cfg, r.invalid = cfg.resolve()
 	r.gate = host.Gate(r)
 	r.system = sync.OnceValue(r.newSystem)
+	r.leases.live = map[*lease]struct{}{}
 	r.leases.tally.Bind(r.gate, &r.leases.mu)
 	r.observer.notify, r.observer.logger = r.cfg.Observer, r.cfg.Logger
 	r.phase.Store(new(shutdown.Created))
@@ -176,7 +176,7 @@ func (r *Root) Stop(ctx context.Context) (shutdown.Report, error) {
 
 // Force stops the runtime now. When it returns, queued messages have been discarded
 // unacknowledged, waiting callers have an error, and no mailbox starts another message. Running
-// handlers have their context cancelled and are not waited for. It takes at most
+// handlers and leases have their context cancelled and are not waited for. It takes at most
 // [Config.ForceTimeout], and returns the same result as Stop.
 func (r *Root) Force() (shutdown.Report, error) {
 	r.signal(lifecycle.ForceAsked{})
@@ -245,7 +245,7 @@ func (r *Root) validate(children []*child) error {
 		check.Require(!seen[c.Name], "%s is registered twice: names must be unique", c.Name)
 		seen[c.Name] = true
 		if c.Validate != nil {
-			check.Add(c.Name+": ", guard.Call(c.Validate))
+			check.Add(c.Name+": ", c.call("validate", c.Validate))
 		}
 	}
 	if err := check.Err(); err != nil {

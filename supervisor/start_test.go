@@ -243,3 +243,20 @@ func TestRunReturnsAFailureThatCameBeforeIt(t *testing.T) {
 		require.True(t, errors.Is(err, errBroken) && errors.Is(err, supervisor.ErrStopped), err)
 	})
 }
+
+func TestTheReportOfAnInvalidConfigurationHasNoPhases(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		report, err := newRig(supervisor.Config{StopTimeout: -1}, nil).Run(background)
+		require.ErrorIs(t, err, supervisor.ErrInvalid)
+		require.Equal(t, shutdown.Failed, report.Outcome)
+		require.Empty(t, report.Phases)
+	})
+}
+
+func TestAStepThatPanicsHasItsStackLogged(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		r := newRig(supervisor.Config{}, script{"prepare b": panics})
+		require.ErrorContains(t, r.Start(background), "out of order")
+		require.Regexp(t, `component=b step=prepare .*supervisor_test\.panics`, r.logged())
+	})
+}

@@ -104,6 +104,7 @@ func (t *tree) perform(action lifecycle.Action) {
 		r.gate.Close()
 	case lifecycle.CloseMailboxes:
 		r.gate.Force()
+		r.leases.force()
 	case lifecycle.Warn:
 		go r.Logger().Warn("a component did not follow the stop", "error", a.Err)
 	case lifecycle.Finish:
