@@ -27,6 +27,8 @@ type Config struct {
 	// is refused, because another site could point a name of its own at this port. IP addresses and
 	// "localhost" always work.
 	Hosts []string
+	// Metrics is served at /metrics, under the same check of the host name. Default: none.
+	Metrics http.Handler
 }
 
 //go:embed page
@@ -52,6 +54,9 @@ func New(root *supervisor.Root, cfg Config) http.Handler {
 	mux := http.NewServeMux()
 	for path, file := range map[string]string{"{$}": "page.html", "page.css": "page.css", "page.js": "page.js"} {
 		mux.HandleFunc("GET /"+path, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/"+file) })
+	}
+	if cfg.Metrics != nil {
+		mux.Handle("GET /metrics", cfg.Metrics)
 	}
 	mux.Handle("GET /api/status", answer(h.status))
 	mux.Handle("GET /api/letters", answer(h.letters))

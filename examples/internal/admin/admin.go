@@ -2,7 +2,6 @@
 package admin
 
 import (
-	"net/http"
 	"os"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,10 +26,9 @@ func NewRoot(addr string, cfg supervisor.Config) (*supervisor.Root, *inspect.Ser
 		return nil, nil, err
 	}
 	cfg.MeterProvider = metric.NewMeterProvider(metric.WithReader(reader))
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 
 	root := supervisor.New(cfg)
-	mux.Handle("/", inspect.New(root, inspect.Config{Token: os.Getenv(inspect.TokenVariable)}))
-	return root, inspect.Listen(root, addr, mux), nil
+	page := inspect.New(root, inspect.Config{Token: os.Getenv(inspect.TokenVariable), Metrics: metrics})
+	return root, inspect.Listen(root, addr, page), nil
 }

@@ -43,3 +43,18 @@ func TestOnePortServesThePageAndTheMetrics(t *testing.T) {
 		assert.Contains(t, metrics, "\n"+name+`{lull_kind="echo"`)
 	}
 }
+
+func TestTheMetricsAreRefusedUnderAnotherSitesName(t *testing.T) {
+	root, server, err := admin.NewRoot("127.0.0.1:0", supervisor.Config{})
+	require.NoError(t, err)
+	defer func() { _, _ = root.Force() }()
+	require.NoError(t, root.Start(t.Context()))
+
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+server.Addr().String()+"/metrics", nil)
+	require.NoError(t, err)
+	request.Host = "other.example"
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusForbidden, response.StatusCode)
+}
