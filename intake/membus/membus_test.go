@@ -2,6 +2,7 @@ package membus_test
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"runtime"
 	"strconv"
@@ -128,6 +129,32 @@ func TestPublishersWaitUntilTheirContextEndsOrAForce(t *testing.T) {
 		require.ErrorIs(t, err, shutdown.ErrLost)
 		require.Equal(t, 1, report.Lost)
 	})
+}
+
+func TestAFatalFailureHandlesEachAcceptedMessageOrReportsItLost(t *testing.T) {
+	for _, handedOver := range []bool{true, false} {
+		fakeclock.Test(t, func(t *testing.T) {
+			const published = 100
+			var handled atomic.Int32
+			r := start(t, membus.Config{}, func(context.Context, rig, int) error {
+				time.Sleep(time.Millisecond)
+				handled.Add(1)
+				return nil
+			})
+			for n := range published {
+				require.NoError(t, r.send(t.Context(), n))
+			}
+			if handedOver {
+				synctest.Wait()
+			}
+			r.root.Fail(assert.AnError)
+			report, err := r.root.Stop(t.Context())
+			require.ErrorIs(t, err, assert.AnError)
+			require.Equal(t, published, int(handled.Load())+report.Lost)
+			require.Equal(t, report.Lost > 0, errors.Is(err, shutdown.ErrLost))
+			require.False(t, handedOver && report.Lost > 0, "what the actors had must be drained")
+		})
+	}
 }
 
 func TestAFailedStartReportsWhatWasNeverDelivered(t *testing.T) {
