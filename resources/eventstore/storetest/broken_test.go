@@ -136,6 +136,7 @@ func (b *broken) LoadSnapshot(ctx ctx, s stream) (eventstore.Snapshot, error) {
 }
 
 func (b *broken) ReadLog(ctx ctx, after position, limit int) ([]eventstore.Entry, error) {
+	time.Sleep(100 * time.Microsecond) // or a follower that polls would stop the fake clock
 	entries, err := b.Database.ReadLog(ctx, after, limit)
 	switch {
 	case b.fault == "passes over a late commit" && len(entries) > 1 && b.reads.Add(1) == 1:

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/lull-go/lull/internal/fakeclock"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/supervisor"
 )
@@ -58,16 +59,18 @@ func prove[S any](t *testing.T, checks []check[S]) {
 	for _, c := range checks {
 		t.Run(c.promise, func(t *testing.T) {
 			t.Parallel()
-			c.run(newRig(t, Config{Slow: true}, opener[S]("")))
+			fakeclock.Test(t, func(t *testing.T) { c.run(newRig(t, Config{Slow: true}, opener[S](""))) })
 			require.NotEmpty(t, caught[c.promise])
 			for _, fault := range caught[c.promise] {
-				v := &verdict{TB: t}
-				r := newRig(v, Config{}, opener[S](fault))
-				r.patience = 5 * time.Second
-				var running sync.WaitGroup
-				running.Go(func() { c.run(r) })
-				running.Wait()
-				require.True(t, v.failed.Load(), "the check passed a driver that %s", fault)
+				fakeclock.Test(t, func(t *testing.T) {
+					v := &verdict{TB: t}
+					r := newRig(v, Config{}, opener[S](fault))
+					r.patience = 5 * time.Second
+					var running sync.WaitGroup
+					running.Go(func() { c.run(r) })
+					running.Wait()
+					require.True(t, v.failed.Load(), "the check passed a driver that %s", fault)
+				})
 			}
 		})
 	}
