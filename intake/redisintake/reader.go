@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -34,6 +35,8 @@ type reader struct {
 	count     int      // the most entries to ask for
 	entrySize int      // their mean size in the last read
 	trimmed   []string // reported, and still to be acknowledged
+
+	trimChecked time.Time
 }
 
 func newReader(l *lease) *reader {
@@ -77,6 +80,9 @@ func (r *reader) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, 
 // prepare does what must come before the next read.
 func (r *reader) prepare(ctx context.Context) error {
 	if err := r.lease.adopt(ctx, r.reportTrimmed); err != nil {
+		return err
+	}
+	if err := r.reportTrimmedUnread(ctx); err != nil {
 		return err
 	}
 	if len(r.trimmed) > 0 {

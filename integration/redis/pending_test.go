@@ -48,6 +48,26 @@ func TestAnEntryTrimmedWhilePendingIsReportedOnceAndTheRestRunInOrder(t *testing
 	}
 }
 
+func TestEntriesTrimmedBeforeTheyWereReadAreReportedOnceAndNoOthersAre(t *testing.T) {
+	r := newRig(t, 1)
+	// round publishes three entries while no service runs, keeps the stream's last ones, and serves.
+	round := func(keep int64) {
+		r.publish("a", "a", "a")
+		require.NoError(t, r.admin.XTrimMaxLen(t.Context(), r.streams[0], keep).Err())
+		s := r.start(setup{})
+		r.awaitAll()
+		s.stop()
+	}
+	round(2) // before there is a group
+	round(3) // only what has been handled
+	require.NotContains(t, r.logged(), "trimmed")
+	round(1)
+	round(3)
+	require.Equal(t, []int{1, 2, 3, 4, 5, 8, 9, 10, 11}, r.history("a"))
+	require.Equal(t, 1, strings.Count(r.logged(), "before they were read"))
+	require.Contains(t, r.logged(), "count=2")
+}
+
 func TestThousandsOfEntriesThatSeveralConsumersDesertedRunInOrder(t *testing.T) {
 	r := newRig(t, 1)
 	for _, consumer := range []string{"z", "lull", "y", "z"} {
