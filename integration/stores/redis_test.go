@@ -3,7 +3,6 @@
 package stores_test
 
 import (
-	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +57,7 @@ func TestRedisConforms(t *testing.T) {
 }
 
 func TestRedisConformsOnAnInjectedClusterClient(t *testing.T) {
-	server := servers.Redis(t, servers.Args("--appendfsync", "always", "--cluster-enabled", "yes", "--cluster-port", servers.Port(t), "--cluster-announce-ip", "127.0.0.1"))
+	server := servers.Redis(t, servers.Args("--cluster-enabled", "yes", "--cluster-port", servers.Port(t), "--cluster-announce-ip", "127.0.0.1"))
 	node := redisConnect(t, server.Addr)
 	redisDo(t, node, "CLUSTER ADDSLOTSRANGE 0 16383")
 	require.Eventually(t, func() bool {
@@ -72,28 +71,23 @@ func TestRedisConformsOnAnInjectedClusterClient(t *testing.T) {
 }
 
 func TestRedisThatMayLoseEventsIsRefusedUnlessAllowed(t *testing.T) {
-	for cure, args := range map[string][]string{
-		"appendonly yes":              {"--appendonly", "no", "--save", "60 1"},
-		"maxmemory-policy noeviction": {"--maxmemory-policy", "allkeys-lru"},
+	server := servers.Redis(t, servers.Args("--maxmemory-policy", "volatile-lru"))
+	client := redisConnect(t, server.Addr)
+	redisOwned(server.URL).running(t)
+	// The faults add up, and each is found ahead of those before it.
+	for _, c := range []struct{ fault, cure string }{
+		{"CONFIG SET no-appendfsync-on-rewrite yes", "set no-appendfsync-on-rewrite no"},
+		{"CONFIG SET appendfsync everysec", "set appendfsync always"},
+		{"ACL SETUSER default -config|get", "allow CONFIG GET"},
+		{"CONFIG SET maxmemory-policy allkeys-lru", "set maxmemory-policy noeviction"},
+		{"CONFIG SET appendonly no", "set appendonly yes"},
 	} {
-		url := servers.Redis(t, servers.Args(args...)).URL
-		err := redisOwned(url).refusal(t)
+		redisDo(t, client, c.fault)
+		err := redisOwned(server.URL).refusal(t)
 		require.ErrorIs(t, err, redisstore.ErrVolatile)
-		require.ErrorContains(t, err, cure)
-		require.NoError(t, redisOwned(url+"?allow_volatile=true").running(t).Append(t.Context(), oneRecord("a", 1)))
+		require.ErrorContains(t, err, c.cure)
 	}
-}
-
-func TestRedisThatSyncsItsFileLateIsWarnedOf(t *testing.T) {
-	for fsync, warned := range map[string]bool{"everysec": true, "always": false} {
-		var logs strings.Builder
-		root := supervisor.New(supervisor.Config{Logger: slog.New(slog.NewTextHandler(&logs, nil))})
-		redisstore.Open(root, servers.Redis(t, servers.Args("--appendfsync", fsync, "--maxmemory-policy", "volatile-lru")).URL)
-		require.NoError(t, root.Start(t.Context()))
-		_, err := root.Stop(t.Context())
-		require.NoError(t, err)
-		require.Equal(t, warned, strings.Contains(logs.String(), "set appendfsync always"))
-	}
+	require.NoError(t, redisOwned(server.URL+"?allow_volatile=true").running(t).Append(t.Context(), oneRecord("a", 1)))
 }
 
 func TestRedisMistakesAreNamedWithoutThePassword(t *testing.T) {
@@ -200,6 +194,6 @@ func TestRedisWritesABatchInOneCommand(t *testing.T) {
 }
 
 func TestRedisKeepsConfirmedAppendsThroughACrash(t *testing.T) {
-	server := servers.Redis(t, servers.Args("--appendfsync", "always"))
+	server := servers.Redis(t, servers.Private())
 	keepsConfirmedAppendsThroughACrash(t, server, redisOwned(server.URL))
 }

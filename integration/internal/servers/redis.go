@@ -13,13 +13,13 @@ import (
 
 const redisVariable = "LULL_TEST_REDIS"
 
-// Redis returns the server at $LULL_TEST_REDIS, or a new one with its append-only file on.
+// Redis returns the server at $LULL_TEST_REDIS, or a new one that syncs every write.
 func Redis(t testing.TB, opts ...Option) *Server {
 	t.Helper()
 	return open(t, redisVariable, "redis", opts, func(s *Server) {
 		s.command = []string{
 			Tool(t, "redis-server"), "--bind", "127.0.0.1", "--port", s.port,
-			"--dir", s.dir, "--save", "", "--appendonly", "yes",
+			"--dir", s.dir, "--save", "", "--appendonly", "yes", "--appendfsync", "always",
 		}
 		s.answers = func(ctx context.Context) error { return converse(ctx, s.Addr, pingRedis) }
 	})

@@ -5,7 +5,6 @@ package redisstore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -20,15 +19,13 @@ import (
 	"github.com/lull-go/lull/supervisor"
 )
 
-// ErrVolatile fails the start-up on a server that may forget events. See [Config.AllowVolatile].
-var ErrVolatile = errors.New("this Redis may lose events")
-
 // Config holds a store's settings. The zero value is the defaults.
 type Config struct {
 	// Prefix sets one store's keys apart from another's. It has up to 64 letters, digits, dots,
 	// colons, hyphens and underscores. Default "lull".
 	Prefix string
-	// AllowVolatile accepts a server that keeps no append-only file, or that may evict any key.
+	// AllowVolatile accepts a server that may lose confirmed appends, or will not say: one that does
+	// not sync an append-only file at every write, or that may evict any key.
 	AllowVolatile bool
 }
 
@@ -84,10 +81,6 @@ func newStore(root *supervisor.Root, reach redisclient.Config, cfg Config, check
 			if err := d.checkDurability(ctx); err != nil {
 				return err
 			}
-			// Only a warning, since managed services withhold CONFIG and the setting cannot be known.
-			if fsync := d.client.ConfigGet(ctx, "appendfsync").Val()["appendfsync"]; fsync != "" && fsync != "always" {
-				root.Logger().Warn("a crash of Redis can lose its latest events: set appendfsync always", "appendfsync", fsync)
-			}
 		}
 		return d.checkFormat(ctx)
 	}})
@@ -112,24 +105,6 @@ func (d *driver) checkFormat(ctx context.Context) error {
 		return fmt.Errorf("%s holds no format version: choose another prefix", key)
 	case stored > format:
 		return fmt.Errorf("the store has format %d: %w", stored, eventstore.ErrFormat)
-	}
-	return nil
-}
-
-// In a script, INFO reaches the node of a cluster that has the store. Managed services that
-// withhold CONFIG allow it.
-const infoScript = `return {redis.call('INFO', 'persistence') .. redis.call('INFO', 'memory')}`
-
-func (d *driver) checkDurability(ctx context.Context) error {
-	const otherwise = "or accept the risk with AllowVolatile (allow_volatile=true in a URL)"
-	reply, err := d.run(ctx, infoScript, []string{d.logKey()})
-	switch {
-	case err != nil:
-		return fmt.Errorf("ask whether Redis persists its data: %w: allow EVAL and INFO, %s", err, otherwise)
-	case !strings.Contains(reply[0], "\naof_enabled:1"):
-		return fmt.Errorf("%w, as it keeps no append-only file: set appendonly yes and appendfsync always, %s", ErrVolatile, otherwise)
-	case strings.Contains(reply[0], "\nmaxmemory_policy:allkeys"): // the other policies spare keys that never expire
-		return fmt.Errorf("%w, as it may evict any key: set maxmemory-policy noeviction, %s", ErrVolatile, otherwise)
 	}
 	return nil
 }
