@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/actors/internal/requestid"
 	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/resources/eventstore"
 )
@@ -101,7 +102,7 @@ func (k *Kind[S, C, E]) outcome(ctx context.Context, key, requestID string) (_ R
 	if err != nil {
 		return Result[S, E]{}, false, err
 	}
-	records, err := k.store.Find(ctx, k.stream(key), []string{requestID})
+	records, err := k.store.Find(ctx, k.stream(key), []string{requestid.Stored(requestID)})
 	if err != nil || len(records) == 0 {
 		return Result[S, E]{}, false, err
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/actors/internal/kinds"
 	"github.com/lull-go/lull/internal/settings"
 	"github.com/lull-go/lull/internal/shape"
 	"github.com/lull-go/lull/resources/eventstore"
@@ -51,6 +52,7 @@ func New[S, C, E any](root *supervisor.Root, name string, store eventstore.Store
 	}
 	check.Add("Behavior.", fields.Err())
 	root.Add(supervisor.Component{Name: "aggregate " + name, Validate: check.Err})
+	kinds.Register(root, name, store)
 	k.actors = actors.New(root, name, k.newInstance, b.Actors)
 	return k
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/actors/internal/requestid"
 	"github.com/lull-go/lull/internal/shape"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/supervisor/policy"
@@ -36,7 +37,8 @@ type options struct {
 }
 
 // RequestID makes a command take effect once, for good: a repeat gets the first outcome, even a
-// rejection. An id has up to 256 bytes and is unique within its key. An empty one is ignored.
+// rejection. An id has up to 256 bytes and is unique within its key. An empty one is ignored. One
+// that begins with "lull:" is stored as a hash, so that it cannot be taken for a saga's.
 func RequestID(id string) Option { return func(o options) options { o.ID = id; return o } }
 
 // ExpectVersion rejects the command with [ErrVersion] unless the aggregate has that many events.
@@ -78,6 +80,7 @@ func newRequest[C any](command C, opts []Option) (request[C], error) {
 	if len(r.ID) > eventstore.MaxRequestIDLength {
 		return r, fmt.Errorf("%w: the request id has %d bytes and the limit is %d", ErrBadRequest, len(r.ID), eventstore.MaxRequestIDLength)
 	}
+	r.ID = requestid.Stored(r.ID)
 	text := utf8.ValidString(r.Correlation) && utf8.ValidString(r.Causation)
 	for name, value := range r.Metadata {
 		text = text && utf8.ValidString(name) && utf8.ValidString(value)

@@ -6,6 +6,7 @@ package projection
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/lull-go/lull/actors/aggregate"
@@ -71,19 +72,24 @@ func start[T any](root *supervisor.Root, name string, store eventstore.LogStore,
 	check.Require(m.reset != nil, "the reset function is nil")
 	check.Require(len(handlers) > 0, "there are no handlers: give one from projection.On")
 	a := &applier[T]{model: m, handlers: map[string]Handler[T]{}}
+	var kinds []string
 	for _, h := range handlers {
+		kinds = append(kinds, h.kind)
 		check.Require(a.handlers[h.kind].apply == nil, "the kind %q has two handlers", h.kind)
 		a.handlers[h.kind] = h
 	}
 	name = storedName(name)
 	return &Projection{subscription.New(root, subscription.Config{
-		Name: name, Store: store, Private: m.private, SavesItself: m.atomic, ReadAhead: readAhead, Invalid: check.Err(),
+		Name: name, Store: store, Kinds: kinds, Private: m.private, SavesItself: m.atomic, ReadAhead: readAhead, Invalid: check.Err(),
 		Key: func(eventstore.Stream) string { return "log" },
 		Begin: func(ctx context.Context, run *subscription.Run) error {
 			if run.From != "" {
 				return nil
 			}
-			return m.update(ctx, run, "", func(t T) error { return m.reset(ctx, t) })
+			if err := m.update(ctx, run, "", func(t T) error { return m.reset(ctx, t) }); err != nil {
+				return fmt.Errorf("reset the read model: %w", err)
+			}
+			return nil
 		},
 	}, func(string) *applier[T] { return a })}
 }

@@ -153,14 +153,28 @@ func TestARebuildReadsOnlyALittleAheadOfItsHandler(t *testing.T) {
 	})
 }
 
+func TestAResetThatFailsFailsStartUp(t *testing.T) {
+	for name, fail := range rig.Failures() {
+		t.Run(name, func(t *testing.T) {
+			rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
+				p := rig.New(t, db)
+				projection.New(p.Root, "list", p.Store, 0, func(context.Context, int) error { return fail() },
+					projection.On(p.Accounts, func(context.Context, int, event) error { return nil }))
+				require.ErrorContains(t, p.Root.Start(t.Context()), "start subscription projection list: ")
+			})
+		})
+	}
+}
+
 func TestMistakesComeBackFromStart(t *testing.T) {
 	p := rig.New(t, new(memstore.Database))
 	h := projection.On(p.Accounts, func(context.Context, int, event) error { return nil })
 	projection.New(p.Root, "", p.Store, 0, nil, h, h)
 	projection.NewMemory[int](p.Root, "empty", nil)
+	projection.New(p.Root, "apart", memstore.New(p.Root), 0, nil, h)
 	err := p.Root.Start(t.Context())
 	require.ErrorIs(t, err, supervisor.ErrInvalid)
-	for _, want := range []string{"name is empty", "reset function is nil", "two handlers", "no handlers", "store is nil"} {
+	for _, want := range []string{"name is empty", "reset function is nil", "two handlers", "no handlers", "store is nil", "another store"} {
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -36,7 +36,8 @@ type Publisher interface {
 // Relay is a running relay. Its methods are safe for concurrent use, in any process.
 type Relay struct{ log *subscription.Subscription }
 
-// New registers a relay of the named kinds' events. One process runs it at a time.
+// New registers a relay of the named kinds' events. Each kind must be on the root, with the same
+// store. One process runs it at a time.
 //
 // A message is one event as it was stored, under its aggregate's key. Each key's events are
 // published in order and at least once; a repeat has the same id.
@@ -52,7 +53,7 @@ func New(root *supervisor.Root, name string, store eventstore.LogStore, to Publi
 		return struct{}{}, subscription.Failure(publish(ctx, to, item.Entry))
 	})
 	return &Relay{subscription.New(root, subscription.Config{
-		Name: "relay " + name, Store: store, LeavesNoGaps: true, Linger: subscription.Poll, Invalid: invalid,
+		Name: "relay " + name, Store: store, Kinds: kinds, LeavesNoGaps: true, Linger: subscription.Poll, Invalid: invalid,
 		Key: func(s eventstore.Stream) string {
 			if slices.Contains(kinds, s.Kind) {
 				return subscription.StreamKey(s)

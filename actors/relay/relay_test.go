@@ -139,3 +139,9 @@ func TestARelayOfNoKindIsRefusedAtStart(t *testing.T) {
 	relay.New(p.Root, "events", p.Store, new(topic))
 	require.ErrorContains(t, p.Root.Start(t.Context()), "at least one kind")
 }
+
+func TestARelayOfAMisspeltKindIsRefusedAtStart(t *testing.T) {
+	p := rig.New(t, new(memstore.Database))
+	relay.New(p.Root, "events", p.Store, new(topic), "account", "accounts")
+	require.ErrorContains(t, p.Root.Start(t.Context()), `no kind of aggregate is named "accounts": this runtime has ["account"]`)
+}

@@ -28,14 +28,16 @@ func Example() {
 			Events: []Step{""},
 		},
 		React: func(r *saga.Reaction[Step], e aggregate.Recorded[Step]) {
-			fmt.Println(e.Key, e.Event)
 			if e.Event != "held" {
 				r.Cancel("hold")
 				return
 			}
 			r.After("hold", 15*time.Minute, "lapsed")
 			r.Call("charge", 10*time.Minute,
-				func(context.Context, string) (Step, error) { return "paid", nil },
+				func(context.Context, string) (Step, error) {
+					fmt.Println("charged for", e.Key)
+					return "paid", nil
+				},
 				func(error) Step { return "lapsed" })
 		},
 	})
@@ -50,7 +52,6 @@ func Example() {
 	report, err := root.Stop(ctx) // lets the booking finish, and does not wait for its timer
 	fmt.Println(report.Outcome, err)
 	// Output:
-	// seat-12 held
-	// seat-12 paid
+	// charged for seat-12
 	// clean <nil>
 }

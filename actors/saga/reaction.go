@@ -13,8 +13,8 @@ var ErrGaveUp = effect.ErrGaveUp
 
 type effects[I any] = effect.List[I] //nolint:unused // embedded for effect.Of
 
-// Reaction gathers what follows from one of a saga's events. Timers are set first; commands and
-// calls then run in order, and before those of the saga's later events.
+// Reaction gathers what follows from one of a saga's events. Commands and calls run in order,
+// and before those of the saga's later events. Timers wait for none of them.
 type Reaction[I any] struct{ effects[I] } //nolint:unused // effect.Of reads it
 
 // Send sends a command, from [aggregate.Kind.To], that takes effect exactly once. Outcome is given

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/aggregate"
+	"github.com/lull-go/lull/actors/internal/requestid"
 	"github.com/lull-go/lull/actors/internal/subscription"
 	"github.com/lull-go/lull/actors/saga/internal/effect"
 	"github.com/lull-go/lull/internal/traceparent"
@@ -34,9 +35,11 @@ func (c cause) derive(what string) string {
 	return subscription.DeriveID(c.kind, c.key, c.ID, c.version, what)
 }
 
+func (c cause) requestID(what string) string { return requestid.Derived(c.derive(what)) }
+
 // request makes a command the named effect of its cause.
 func (c cause) request(what string) []aggregate.Option {
-	return []aggregate.Option{aggregate.RequestID(c.derive(what)), aggregate.CausedBy(asText(c.Correlation), asText(c.ID))}
+	return []aggregate.Option{aggregate.RequestID(c.requestID(what)), aggregate.CausedBy(asText(c.Correlation), asText(c.ID))}
 }
 
 // asText makes a request id, which may be any bytes, fit to be a correlation or causation id.
@@ -51,6 +54,9 @@ func asText(id string) string {
 type runner[S, I, E any] struct{ *Kind[S, I, E] }
 
 func (r runner[S, I, E]) Receive(ctx context.Context, item subscription.Item) (_ struct{}, err error) {
+	if item.Aside {
+		return struct{}{}, subscription.Failure(r.setTimers(ctx, item.Entry))
+	}
 	if item.Stream.Kind == r.Name() {
 		err = r.carryOut(ctx, item.Entry)
 	}
@@ -78,16 +84,13 @@ func (k *Kind[S, I, E]) feed(ctx context.Context, key string, input I, c cause, 
 	return err
 }
 
-func (k *Kind[S, I, E]) carryOut(ctx context.Context, entry eventstore.Entry) error {
+func (k *Kind[S, I, E]) setTimers(ctx context.Context, entry eventstore.Entry) error {
 	events, err := k.Decode(entry.Stream.Key, entry.Record)
 	if err != nil {
 		return err
 	}
-	// Every timer first, so that a call which keeps failing cannot put off its own expiry.
-	effects := make([]*effect.Effects[I], len(events))
-	for i, e := range events {
-		effects[i] = k.effectsOf(e)
-		for _, t := range effects[i].Timers {
+	for _, e := range events {
+		for _, t := range k.effectsOf(e).Timers {
 			if t.Cancel {
 				continue // firing looks for that in the history
 			}
@@ -97,8 +100,16 @@ func (k *Kind[S, I, E]) carryOut(ctx context.Context, entry eventstore.Entry) er
 			}
 		}
 	}
-	for i, e := range events {
-		for place, step := range effects[i].Steps {
+	return nil
+}
+
+func (k *Kind[S, I, E]) carryOut(ctx context.Context, entry eventstore.Entry) error {
+	events, err := k.Decode(entry.Stream.Key, entry.Record)
+	if err != nil {
+		return err
+	}
+	for _, e := range events {
+		for place, step := range k.effectsOf(e).Steps {
 			if err := k.take(ctx, causeOf(k.Name(), e), strconv.Itoa(place), step); err != nil {
 				return err
 			}
@@ -112,7 +123,7 @@ func (k *Kind[S, I, E]) carryOut(ctx context.Context, entry eventstore.Entry) er
 func (k *Kind[S, I, E]) take(ctx context.Context, c cause, place string, step effect.Step[I]) error {
 	id, outcome := "step "+place, "outcome "+place
 	if step.Call != nil {
-		answered, err := k.store.Find(ctx, eventstore.Stream{Kind: c.kind, Key: c.key}, []string{c.derive(outcome)})
+		answered, err := k.store.Find(ctx, eventstore.Stream{Kind: c.kind, Key: c.key}, []string{requestid.Stored(c.requestID(outcome))})
 		if err != nil || len(answered) > 0 {
 			return err
 		}

@@ -73,24 +73,30 @@ type Kind[S, I, E any] struct {
 
 // New registers a kind of saga with the root. Any process takes inputs, and one at a time carries
 // out the effects. One that fails is retried for as long as it takes, and holds back only its own
-// saga's later effects.
+// saga's later commands and calls.
 func New[S, I, E any](root *supervisor.Root, name string, store eventstore.LogStore, b Behavior[S, I, E]) *Kind[S, I, E] {
 	k := &Kind[S, I, E]{Kind: aggregate.New(root, name, store, b.Behavior), store: store, react: b.React, triggers: map[string]Trigger[I]{}}
 	var check settings.Check
 	check.Require(b.React != nil, "Behavior.React is nil")
+	var kinds []string
 	for i, t := range b.Triggers {
+		if t.inputs != nil {
+			kinds = append(kinds, t.kind)
+		}
 		check.Require(t.inputs != nil, "Behavior.Triggers[%d] has no kind: make it with saga.On, after the kind", i)
 		check.Require(k.triggers[t.kind].inputs == nil, "Behavior.Triggers[%d] is the second for the kind %q", i, t.kind)
 		k.triggers[t.kind] = t
 	}
 	k.log = subscription.New(root, subscription.Config{
-		Name: "saga " + name, Store: store, Appends: true, Linger: subscription.Poll, Invalid: check.Err(),
+		Name: "saga " + name, Store: store, Kinds: kinds, Appends: true, Linger: subscription.Poll, Invalid: check.Err(),
 		Key: func(s eventstore.Stream) string {
 			if s.Kind == name || k.triggers[s.Kind].inputs != nil {
 				return subscription.StreamKey(s)
 			}
 			return ""
 		},
+		// Timers are set aside, so that a call which keeps failing cannot put off an expiry.
+		Aside: func(s eventstore.Stream) bool { return s.Kind == name },
 	}, func(string) runner[S, I, E] { return runner[S, I, E]{k} })
 	k.timers = newTimers(root, "saga "+name, store, k.log.Leading, k.fire)
 	return k

@@ -87,13 +87,38 @@ func TestDerivedIDsNeverChange(t *testing.T) {
 			return aggregate.Request{ID: id, Correlation: "flow", Causation: cause}
 		}
 		require.Equal(t, []aggregate.Request{
-			request("3caef6a453e48ee0895c02b511ea0338", "request"),
-			request("5c3a0fbc2e48ac978ee66ec313c6e286", "request"),
-			request("0d8cd1467a5c6b13e40cc1f6f2f1d3c1", "request"),
-			request("abada4ebc095d731bba385a2e45717c8", "request"),
-			request("d05d9981f31ff3f37bec52a42176d0b5", "3caef6a453e48ee0895c02b511ea0338"),
+			request("lull:saga:3caef6a453e48ee0895c02b511ea0338", "request"),
+			request("lull:saga:5c3a0fbc2e48ac978ee66ec313c6e286", "request"),
+			request("lull:saga:0d8cd1467a5c6b13e40cc1f6f2f1d3c1", "request"),
+			request("lull:saga:abada4ebc095d731bba385a2e45717c8", "request"),
+			request("lull:saga:1fb5da3d378f5ab0e28ef3a0b67fd1e6", "lull:saga:3caef6a453e48ee0895c02b511ea0338"),
 		}, []aggregate.Request{deposits[0].Request, story[1].Request, story[2].Request, story[3].Request, p.history("watcher")[0].Request})
 		require.Equal(t, []string{"946be0dee2c4f061d9923d4b2edc1d5d"}, calls.All())
+	})
+}
+
+func TestACallerWhoUsesASagasIDsFirstTakesNothingFromIt(t *testing.T) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
+		s, request := everything(new(rig.Journal[string])), aggregate.RequestID("request")
+		rehearsal := start(t, new(memstore.Database), s)
+		rehearsal.say("s", "go", request)
+		time.Sleep(2 * time.Second)
+		deposits, _, err := rehearsal.Accounts.History(t.Context(), "a", 0, 1)
+		require.NoError(t, err)
+
+		p := start(t, db, s)
+		for range 2 { // the caller's own repeat is still known
+			_, err = p.Accounts.Ask(t.Context(), "a", []rig.Amount{100}, aggregate.RequestID(deposits[0].ID))
+			require.NoError(t, err)
+		}
+		outcome, err := p.Accounts.Await(t.Context(), "a", deposits[0].ID)
+		require.NoError(t, err)
+		require.Equal(t, []rig.Amount{100}, outcome.Events)
+
+		p.say("s", "go", request)
+		time.Sleep(2 * time.Second)
+		require.EqualValues(t, 105, p.Balance("a"))
+		p.expect("s", "go", "deposited", "answered", "rang")
 	})
 }
 
@@ -153,6 +178,21 @@ func TestFailingCallsHoldBackNoOtherSagaAndNoStop(t *testing.T) {
 		time.Sleep(900 * time.Millisecond)
 		p.expect("s", "go", "deposited", "answered")
 		p.Stop(time.Second)
+	})
+}
+
+func TestALaterTimerExpiresOnTimeWhileAnEarlierCallKeepsFailing(t *testing.T) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
+		p := start(t, db, clock)
+		p.say("s", "hope")
+		time.Sleep(time.Second)
+		p.say("s", "reset")
+		time.Sleep(2 * delay)
+		p.expect("s", "hope", "reset", "rang later")
+		require.Less(t, p.when("s"), time.Second+delay+2*time.Millisecond)
+		checkpoint, err := db.Checkpoint(t.Context(), "saga story")
+		require.NoError(t, err)
+		require.Empty(t, checkpoint, "the call is still owed")
 	})
 }
 
@@ -258,8 +298,9 @@ func TestMistakesComeBackFromStart(t *testing.T) {
 	pick := func(aggregate.Recorded[rig.Amount]) (string, word) { return "", "" }
 	p := newProcess(t, new(memstore.Database), nil, pick, pick)
 	saga.New(p.Root, "bare", p.Store, saga.Behavior[int, word, word]{Triggers: []saga.Trigger[word]{saga.On((*rig.Accounts)(nil), pick)}})
+	saga.New(p.Root, "apart", memstore.New(p.Root), saga.Behavior[int, word, word]{Triggers: []saga.Trigger[word]{saga.On(p.Accounts, pick)}})
 	err := p.Root.Start(t.Context())
-	for _, want := range []string{"Triggers[1] is the second", "Triggers[0] has no kind", "React is nil"} {
+	for _, want := range []string{"another store", "Triggers[1] is the second", "Triggers[0] has no kind", "React is nil"} {
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -25,7 +25,14 @@ type Store interface {
 	// Limits returns what one append may hold.
 	Limits() Limits
 	Snapshots
+
+	identity() *store
 }
+
+// Same reports whether two values are one store, even if a type that embeds it stands between.
+func Same(a, b Store) bool { return a.identity() == b.identity() }
+
+func (s *store) identity() *store { return s }
 
 // LogStore is a store that can be subscribed to.
 type LogStore interface {

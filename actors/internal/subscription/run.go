@@ -1,6 +1,7 @@
 package subscription
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,9 +41,9 @@ type Run struct {
 }
 
 type slot struct {
-	entry         *eventstore.Entry // nil once it is done
-	position      eventstore.Position
-	wanted, begun bool
+	entry                *eventstore.Entry   // nil once it is done
+	position             eventstore.Position // the checkpoint once it and all before it are
+	wanted, aside, begun bool
 }
 
 const (
@@ -114,24 +115,31 @@ func (r *Run) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, err
 		r.pause(ctx)
 		return nil, nil
 	}
-	r.read = entries[len(entries)-1].Position
+	return r.take(entries), nil
+}
 
+// take puts entries in the window, and returns their records.
+func (r *Run) take(entries []eventstore.Entry) []intake.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	records := make([]intake.Record, len(entries))
-	bytes := 0
+	records := make([]intake.Record, 0, len(entries))
+	add := func(key string, s slot) {
+		r.window = append(r.window, s)
+		records = append(records, intake.Record{Key: key, Value: s.entry.Body, Stream: "log", Ref: string(s.entry.Position), Offset: r.sub.offsets.Add(1) - 1})
+	}
+	cfg, bytes := &r.sub.cfg, 0
 	for i := range entries {
 		e := &entries[i]
-		key := r.sub.cfg.Key(e.Stream)
-		r.window = append(r.window, slot{entry: e, position: e.Position, wanted: key != ""})
-		if key == "" {
-			key = "(other streams)"
+		key := cfg.Key(e.Stream)
+		if cfg.Aside != nil && cfg.Aside(e.Stream) {
+			add(fitKey("(aside) "+key), slot{entry: e, position: r.read, wanted: true, aside: true})
 		}
-		records[i] = intake.Record{Key: key, Value: e.Body, Stream: "log", Ref: string(e.Position), Offset: r.sub.offsets.Add(1) - 1}
+		add(cmp.Or(key, "(other streams)"), slot{entry: e, position: e.Position, wanted: key != ""})
+		r.read = e.Position
 		bytes += len(e.Body)
 	}
 	r.page = min(max(len(entries)*pageBytes/max(bytes, 1), 1), 4*r.page, largestPage)
-	return records, nil
+	return records
 }
 
 func (r *Run) windowIsFull() bool {
@@ -156,7 +164,7 @@ func (r *Run) item(offset int64) (Item, bool) {
 		return Item{}, false
 	}
 	s.begun = true
-	return Item{*s.entry, r, s.wanted}, true
+	return Item{*s.entry, r, s.wanted, s.aside}, true
 }
 
 // Settle implements [intake.Reader]. The checkpoint never passes an entry that is not done.

@@ -12,7 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/actors/internal/kinds"
 	"github.com/lull-go/lull/intake"
+	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/internal/host"
 	"github.com/lull-go/lull/internal/pause"
 	"github.com/lull-go/lull/internal/settings"
@@ -39,6 +41,11 @@ type Config struct {
 	// Key returns the actor key under which a stream's entries stay in order, or "" for a stream
 	// that is of no interest.
 	Key func(eventstore.Stream) string
+	// Kinds names the kinds of aggregate that it is for. Each must be on the root, with this store.
+	Kinds []string
+	// Aside picks the streams whose entries are also handled under a second key, with [Item.Aside]
+	// set. Neither key waits for the other, and the checkpoint waits for both.
+	Aside func(eventstore.Stream) bool
 	// Private makes every process run it for itself, from the start of the log, with no claim.
 	Private bool
 	// SavesItself is set if the handlers save the checkpoint.
@@ -52,7 +59,7 @@ type Config struct {
 	ReadAhead int
 	// Linger is how long the checkpoint may trail the handlers.
 	Linger time.Duration
-	// Begin runs at the start of each term, before any entry.
+	// Begin runs at the start of each term, before any entry. Its failure in start-up fails that.
 	Begin func(context.Context, *Run) error
 	// Invalid holds the mistakes in the caller's configuration.
 	Invalid error
@@ -64,6 +71,7 @@ type Item struct {
 	Run *Run
 	// Wanted is false for a stream of no interest. Its handler has nothing to do.
 	Wanted bool
+	Aside  bool
 }
 
 // Subscription is an [intake.Source].
@@ -76,6 +84,7 @@ type Subscription struct {
 
 	settled  chan struct{} // closed once it is known whether this process is the runner
 	settling sync.Once
+	unbegun  error // why the first term could not begin; set before settled is closed
 }
 
 // New registers a subscription, and a kind of actor with its name that handles the entries. A
@@ -135,10 +144,9 @@ func Failure(err error) error {
 }
 
 // StreamKey is a [Config.Key] that keeps each stream in order and no more.
-func StreamKey(s eventstore.Stream) string {
-	key := s.Kind + "/" + s.Key
-	return key[:min(len(key), actors.MaxKeyLength)]
-}
+func StreamKey(s eventstore.Stream) string { return fitKey(s.Kind + "/" + s.Key) }
+
+func fitKey(key string) string { return key[:min(len(key), actors.MaxKeyLength)] }
 
 // Traits implements [intake.Source].
 func (s *Subscription) Traits() intake.Traits {
@@ -151,6 +159,9 @@ func (s *Subscription) Validate() error {
 	check.Add("", s.cfg.Invalid)
 	check.Require(s.cfg.Store != nil, "the store is nil")
 	check.Require(len(s.cfg.Name) <= longestName && utf8.ValidString(s.cfg.Name), "the name must be text of up to %d bytes", longestName)
+	for _, kind := range s.cfg.Kinds {
+		check.Add("", kinds.Check(s.root, kind, s.cfg.Store))
+	}
 	return check.Err()
 }
 
@@ -159,10 +170,10 @@ func (*Subscription) Open(context.Context) error { return nil }
 
 // Serve implements [intake.Source]. It runs one term after another.
 func (s *Subscription) Serve(ctx context.Context, feed *intake.Feed) error {
-	defer s.settle()
+	defer s.settle(nil)
 	for ctx.Err() == nil {
 		err := s.serveTerm(ctx, feed)
-		if s.settle(); err != nil && !errors.Is(err, eventstore.ErrClaimed) {
+		if s.settle(nil); err != nil && !errors.Is(err, eventstore.ErrClaimed) {
 			return err
 		}
 		_ = pause.For(ctx, 2*Poll)
@@ -186,14 +197,17 @@ func (s *Subscription) serveTerm(ctx context.Context, feed *intake.Feed) error {
 		defer release()
 	}
 	if s.cfg.Begin != nil {
-		if err := s.cfg.Begin(r.ctx, r); err != nil {
+		if err := guard.Call(func() error { return s.cfg.Begin(r.ctx, r) }); err != nil {
+			if !errors.Is(err, eventstore.ErrClaimed) {
+				s.settle(err)
+			}
 			return err
 		}
 	}
 	s.run.Store(r)
 	defer s.run.Store(nil)
 	defer r.follow.close()
-	s.settle()
+	s.settle(nil)
 	feed.Consume(r.ctx, "log", r)
 	return nil
 }
@@ -203,13 +217,18 @@ func (s *Subscription) serveTerm(ctx context.Context, feed *intake.Feed) error {
 func (s *Subscription) awaitSettled(ctx context.Context) error {
 	select {
 	case <-s.settled:
-		return nil
+		return s.unbegun
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (s *Subscription) settle() { s.settling.Do(func() { close(s.settled) }) }
+func (s *Subscription) settle(unbegun error) {
+	s.settling.Do(func() {
+		s.unbegun = unbegun
+		close(s.settled)
+	})
+}
 
 func (s *Subscription) item(record *intake.Record) (Item, error) {
 	if r := s.run.Load(); r != nil {
