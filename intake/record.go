@@ -31,7 +31,8 @@ type Record struct {
 
 	// Stream names the topic and partition, stream or queue, such as "kafka orders/3".
 	Stream string
-	// Offset is the record's place in the stream. A source whose places are not numbers sets Ref.
+	// Offset is the record's place in the stream. A source whose places are not numbers sets Ref,
+	// and Offset is then its own.
 	Offset int64
 	Ref    string
 	// Handle is the source's own: whatever it needs to settle this delivery.

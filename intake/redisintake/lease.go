@@ -1,6 +1,7 @@
 package redisintake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,16 +46,29 @@ func (l *lease) pass(ahead int64) string {
 	return l.prefix + "pass:" + l.token + ":" + strconv.FormatInt(l.passes.Load()+ahead, 10)
 }
 
-// arguments returns what every script on a lease takes, with room for more.
-func (l *lease) arguments(more int) []any {
+// arguments returns what every script on a lease takes.
+func (l *lease) arguments() []any {
 	s := l.source
-	return append(make([]any, 0, 4+more), s.group, l.token, s.lease.Milliseconds(), s.minIdle.Milliseconds())
+	return []any{s.group, l.token, s.lease.Milliseconds(), s.minIdle.Milliseconds()}
 }
 
-func (l *lease) keys() []string { return []string{l.stream, l.prefix + "lease", l.pass(0), l.pass(1)} }
+func (l *lease) key() string    { return l.prefix + "lease" }
+func (l *lease) keys() []string { return []string{l.stream, l.key(), l.pass(0), l.pass(1)} }
 
 func (l *lease) run(ctx context.Context, script *redis.Script) *redis.Cmd {
-	return script.Run(ctx, l.source.client, l.keys(), l.arguments(0)...)
+	return script.Run(ctx, l.source.client, l.keys(), l.arguments()...)
+}
+
+// transact runs a command only if the lease is ours. Unlike a script, it also fails if a renewal
+// comes between, or Redis is out of memory.
+func (l *lease) transact(ctx context.Context, command []any) error {
+	return l.source.client.Watch(ctx, func(tx *redis.Tx) error {
+		if holder, err := tx.Get(ctx, l.key()).Result(); holder != l.token {
+			return cmp.Or(err, intake.ErrTermOver)
+		}
+		_, err := tx.TxPipelined(ctx, func(pipe redis.Pipeliner) error { return pipe.Do(ctx, command...).Err() })
+		return err
+	}, l.key())
 }
 
 // termError turns a script's refusal into the end of the term.

@@ -106,6 +106,7 @@ func (m *member) take(ctx context.Context, i int) (bool, error) {
 	m.wg.Go(func() {
 		defer m.readers[i].Store(nil)
 		l.keep(m.feed.Settling(), func() { m.feed.Consume(l.term, r.name, r) })
+		r.awaitAhead()
 		m.farewell("give up the lease on "+l.stream, l.release)
 	})
 	return true, nil

@@ -51,22 +51,23 @@ func (p *page) parse(reply []byte) error {
 func (p *page) parseEntry(in *scanner) {
 	in.length()
 	id := in.text()
-	p.last = string(id)
 	fields := in.length()
 	if fields < 0 {
+		p.last = string(id)
 		p.trimmed = append(p.trimmed, p.last)
 		return
 	}
 	milliseconds, _, _ := bytes.Cut(id, []byte("-"))
 	ms, _ := strconv.ParseInt(string(milliseconds), 10, 64) // an id too large for a time gets the latest
-	r := intake.Record{Stream: p.stream, Ref: p.last, Time: time.UnixMilli(ms)}
+	r := intake.Record{Stream: p.stream, Time: time.UnixMilli(ms)}
 
+	var key []byte
 	var hasKey, hasValue bool
 	headers, size := 0, 0
 	for ; fields > 0 && !in.broken; fields -= 2 {
 		switch name, value := in.text(), in.text(); {
 		case !hasKey && string(name) == redisclient.KeyField:
-			r.Key, hasKey = string(value), true
+			key, hasKey = value, true
 		case !hasValue && string(name) == redisclient.ValueField:
 			r.Value, hasValue = value, true
 		default:
@@ -81,6 +82,9 @@ func (p *page) parseEntry(in *scanner) {
 		}
 	}
 
+	names := string(id) + string(key) // one allocation
+	r.Ref, r.Key = names[:len(id)], names[len(id):]
+	p.last = r.Ref
 	own := make([]byte, 0, size+len(r.Value))
 	keep := func(b []byte) []byte {
 		own = append(own, b...)

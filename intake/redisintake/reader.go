@@ -2,21 +2,15 @@ package redisintake
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/lull-go/lull/intake"
-	"github.com/lull-go/lull/internal/redisclient"
 )
 
 const (
 	firstCount = 16   // entries to ask for while their size is unknown
 	maxCount   = 1024 // entries to a read
-	maxAcks    = 4096 // ids to a script, whose stack holds 8,000
 )
 
 // reader reads one stream for one term. Only Fetch changes its fields.
@@ -30,9 +24,12 @@ type reader struct {
 	// term or by a read whose reply was lost, and come before any new ones.
 	cursor    string
 	passValid bool
-	caughtUp  bool // nothing is pending beyond the cursor
+	caughtUp  bool       // nothing is pending beyond the cursor
+	behind    bool       // the last read of new entries was a full one
+	ahead     chan reply // of the read that is under way, or nil
 
 	count     int      // the most entries to ask for
+	fetched   int64    // numbers the records, for Settle to sort by
 	entrySize int      // their mean size in the last read
 	trimmed   []string // reported, and still to be acknowledged
 
@@ -54,9 +51,10 @@ func (r *reader) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, 
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
-	count := max(min(r.count, room.Records, room.Bytes/r.entrySize), 1)
-	if err := r.read(ctx, count); err != nil {
-		r.passValid, r.caughtUp = false, false
+	count, err := r.fill(ctx, room)
+	if err != nil {
+		r.awaitAhead()
+		r.passValid, r.caughtUp, r.behind = false, false, false
 		return nil, err
 	}
 	p := &r.page
@@ -64,6 +62,7 @@ func (r *reader) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, 
 	if entries > 0 {
 		r.cursor, r.count, r.entrySize = p.last, min(4*r.count, maxCount), p.bytes/entries
 	}
+	r.behind = r.caughtUp && entries == maxCount
 	switch {
 	case !r.caughtUp:
 		r.caughtUp = entries < count
@@ -71,6 +70,10 @@ func (r *reader) Fetch(ctx context.Context, room intake.Room) ([]intake.Record, 
 		r.lease.lag.Store(0)
 	case r.Lag() > 0:
 		r.lease.lag.Store(max(r.Lag()-int64(entries), 0))
+	}
+	for i := range p.records {
+		r.fetched++
+		p.records[i].Offset = r.fetched
 	}
 	r.reportTrimmed(p.trimmed)
 	r.trimmed = slices.Clone(p.trimmed)
@@ -99,66 +102,9 @@ func (r *reader) prepare(ctx context.Context) error {
 	return err
 }
 
-// read fills the page: with pending entries until it has caught up, and then with new ones.
-func (r *reader) read(ctx context.Context, count int) error {
-	pass := r.lease.pass(0)
-	args := []any{"xreadgroup", "group", r.group, consumer, "count", count}
-	if r.caughtUp {
-		args = append(args, "block", r.block.Milliseconds(), "streams", pass, r.lease.stream, ">", ">")
-		defer r.interruptWith(ctx, pass)()
-	} else {
-		args = append(args, "streams", pass, r.lease.stream, r.cursor, r.cursor)
-	}
-	cmd := redis.NewRawCmd(ctx, args...)
-	cmd.SetFirstKeyPos(int8(len(args) - 4))
-	if err := r.client.Process(ctx, redisclient.Once(cmd)); err != nil && !errors.Is(err, redis.Nil) {
-		return err
-	}
-	return r.page.parse(cmd.Val())
-}
-
-// interruptWith ends a waiting read when ctx ends, which go-redis would not, by deleting its pass.
-func (r *reader) interruptWith(ctx context.Context, pass string) (stop func()) {
-	deleted := make(chan struct{})
-	prevent := context.AfterFunc(ctx, func() {
-		defer close(deleted)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
-		defer cancel()
-		r.client.Del(ctx, pass) // if this fails, the read still ends by itself
-	})
-	return func() {
-		if !prevent() {
-			<-deleted
-		}
-	}
-}
-
 func (r *reader) reportTrimmed(ids []string) {
 	if len(ids) > 0 {
 		r.logger.Error("entries were trimmed or deleted while pending, and cannot be delivered",
 			"stream", r.lease.stream, "count", len(ids), "first", ids[0], "last", ids[len(ids)-1])
 	}
-}
-
-// Settle acknowledges what is done. The rest stays pending, for the next term.
-func (r *reader) Settle(ctx context.Context, batch *intake.Batch) error {
-	// Redis keeps pending ids in a radix tree, and removes them twice as fast in rising runs.
-	slices.SortFunc(batch.Done, func(a, b *intake.Record) int { return strings.Compare(a.Ref, b.Ref) })
-	for len(batch.Done) > 0 {
-		done := batch.Done[:min(len(batch.Done), maxAcks)]
-		if err := r.acknowledge(ctx, len(done), func(i int) *string { return &done[i].Ref }); err != nil {
-			return err
-		}
-		batch.Done = batch.Done[len(done):]
-	}
-	return nil
-}
-
-// acknowledge takes pointers because they become arguments without an allocation.
-func (r *reader) acknowledge(ctx context.Context, count int, id func(int) *string) error {
-	args := r.lease.arguments(count)
-	for i := range count {
-		args = append(args, id(i))
-	}
-	return termError(acknowledge.Run(ctx, r.client, r.lease.keys(), args...).Err())
 }

@@ -124,3 +124,26 @@ func TestLagCountsTheEntriesNotYetFetched(t *testing.T) {
 	held.open()
 	r.await("no lag", lagIs(0))
 }
+
+func TestStopsInTheMiddleOfABacklogLoseAndRepeatNothing(t *testing.T) {
+	r, keys := newRig(t, 1), manyKeys(1000)
+	for range 30 {
+		r.publish(keys...)
+	}
+	for _, stopAt := range []int{5, 15} {
+		reached := make(chan struct{}, len(keys))
+		s := r.start(setup{before: func(_ context.Context, key string, n int) error {
+			if n >= stopAt && key == keys[0] {
+				reached <- struct{}{}
+			}
+			return nil
+		}})
+		select {
+		case <-reached:
+		case <-time.After(time.Second): // the last service may have finished the backlog
+		}
+		s.stop()
+	}
+	r.start(setup{})
+	r.requireEachOnceInOrder()
+}
