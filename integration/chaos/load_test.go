@@ -1,0 +1,167 @@
+//go:build integration
+
+package chaos_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/lull-go/lull/integration/chaos/check"
+	"github.com/lull-go/lull/internal/pause"
+)
+
+// keys all take commands from the broker. The first half take them over HTTP too, through any
+// process, so that their owners meet conflicts. The last is for [load.straggle].
+var keys = func() (names []string) {
+	for i := range 24 {
+		names = append(names, fmt.Sprintf("k%02d", i))
+	}
+	return names
+}()
+
+const (
+	callers = 3
+	// slow is how long one command in sixteen takes: longer than acknowledgements wait to be sent.
+	slow = 300 * time.Millisecond
+	// probeEvery is how long a caller trusts an answer from /readyz.
+	probeEvery = 200 * time.Millisecond
+)
+
+// load sends commands by both lanes until it is stopped.
+type load struct {
+	run     *run
+	stop    context.CancelFunc
+	senders sync.WaitGroup
+	// sending is held during a send to the broker, and while the broker is down. So no send is in
+	// doubt, and a repeat is never the sender's.
+	sending sync.Mutex
+
+	mu       sync.Mutex
+	sent     []check.Ref
+	latest   map[check.Ref]int // by key and lane
+	answers  []check.Event
+	failures []error // of HTTP requests
+}
+
+func startLoad(r *run) *load {
+	ctx, stop := context.WithCancel(r.t.Context())
+	l := &load{run: r, stop: stop, latest: map[check.Ref]int{}}
+	r.t.Cleanup(l.senders.Wait)
+	l.every(ctx, r.gap, check.Broker, keys, l.publish)
+	for own := range slices.Chunk(keys[:len(keys)/2], len(keys)/2/callers) {
+		c := &caller{load: l, probed: make([]time.Time, len(r.nodes))}
+		l.every(ctx, 2*callers*r.gap, check.HTTP, own, c.insist)
+	}
+	return l
+}
+
+// every sends a command for each of its keys in turn, one at a time.
+func (l *load) every(ctx context.Context, gap time.Duration, lane check.Lane, own []string, send func(check.Command)) {
+	dice := rand.New(rand.NewPCG(l.run.dice.Uint64(), 0))
+	l.senders.Go(func() {
+		for i := 0; pause.For(ctx, gap) == nil; i++ {
+			command := check.Command{Ref: l.next(own[i%len(own)], lane)}
+			if dice.IntN(16) == 0 {
+				command.Delay = slow
+			}
+			send(command)
+		}
+	})
+}
+
+func (l *load) next(key string, lane check.Lane) check.Ref {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := check.Ref{Key: key, Lane: lane}
+	l.latest[r]++
+	r.Seq = l.latest[r]
+	l.sent = append(l.sent, r)
+	return r
+}
+
+// mark returns a test of whether a command went to the broker after this moment.
+func (l *load) mark() func(check.Ref) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	latest := map[string]int{}
+	for _, key := range keys {
+		latest[key] = l.latest[check.Ref{Key: key, Lane: check.Broker}]
+	}
+	return func(r check.Ref) bool { return r.Lane == check.Broker && r.Seq > latest[r.Key] }
+}
+
+func (l *load) encode(c check.Command) []byte {
+	value, err := json.Marshal(c)
+	assert.NoError(l.run.t, err)
+	return value
+}
+
+func (l *load) publish(c check.Command) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	ctx := l.run.t.Context()
+	if err := l.run.broker.send(ctx, c.Key, l.encode(c)); ctx.Err() == nil {
+		assert.NoError(l.run.t, err, "send %s", c)
+	}
+}
+
+// post makes one request, notes its outcome and reports whether it succeeded.
+func (l *load) post(n *node, c check.Command) bool {
+	var answer check.Event
+	body, err := n.call(l.run.t.Context(), l.run.requestTimeout(), http.MethodPost, "/commands", l.encode(c))
+	if err == nil {
+		err = json.Unmarshal(body, &answer)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil {
+		l.failures = append(l.failures, fmt.Errorf("%s: %w", c, err))
+		return false
+	}
+	l.answers = append(l.answers, answer)
+	return true
+}
+
+// straggle begins a request that a process will still have in hand once its listener has closed.
+func (l *load) straggle(n *node) check.Ref {
+	c := check.Command{Ref: l.next(keys[len(keys)-1], check.HTTP), Delay: 1500 * time.Millisecond}
+	l.senders.Go(func() { l.post(n, c) })
+	return c.Ref
+}
+
+// caller is a client behind a load balancer, which takes the processes in turn while they are ready.
+type caller struct {
+	*load
+	turn   int
+	probed []time.Time // when each process was last asked, if it was ready
+}
+
+// insist repeats a command until it has an answer. A request that it gave up on may still arrive.
+func (c *caller) insist(command check.Command) {
+	ctx, cancel := context.WithTimeout(c.run.t.Context(), patience)
+	defer cancel()
+	for {
+		c.turn = (c.turn + 1) % len(c.probed)
+		if c.ready(ctx) && c.post(c.run.nodes[c.turn], command) || pause.For(ctx, poll) != nil {
+			return
+		}
+	}
+}
+
+func (c *caller) ready(ctx context.Context) bool {
+	if asked := time.Now(); asked.Sub(c.probed[c.turn]) > probeEvery {
+		if _, err := c.run.nodes[c.turn].call(ctx, probeEvery, http.MethodGet, "/readyz", nil); err != nil {
+			return false
+		}
+		c.probed[c.turn] = asked
+	}
+	return true
+}
