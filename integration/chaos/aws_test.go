@@ -92,7 +92,7 @@ func sqsBroker(t *testing.T) broker {
 			queue.Put(types.SendMessageBatchRequestEntry{MessageGroupId: &key, MessageBody: new(string(value)), MessageDeduplicationId: new(rand.Text())})
 			return nil
 		},
-		unacknowledged: func() int { return len(queue.Messages()) },
+		unacknowledged: func(context.Context) (int, error) { return len(queue.Messages()), nil },
 	}
 }
 

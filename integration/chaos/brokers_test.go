@@ -36,7 +36,7 @@ type broker struct {
 	// send adds no message id, so lull must know a redelivery by the record itself.
 	send func(ctx context.Context, key string, value []byte) error
 	// unacknowledged counts the records that it would still deliver.
-	unacknowledged func() int
+	unacknowledged func(context.Context) (int, error)
 	published      func() check.Copy
 }
 
@@ -73,18 +73,20 @@ func kafkaBroker(t *testing.T) broker {
 		send: func(ctx context.Context, key string, value []byte) error {
 			return client.ProduceSync(ctx, kgo.KeySliceRecord([]byte(key), value)).FirstErr()
 		},
-		unacknowledged: func() int {
+		unacknowledged: func(ctx context.Context) (int, error) {
 			request := kmsg.NewPtrOffsetFetchRequest()
 			request.Group = setup.Group
-			response, err := request.RequestWith(t.Context(), client)
-			require.NoError(t, err)
+			response, err := request.RequestWith(ctx, client)
+			if err != nil {
+				return 0, err
+			}
 			left := length(setup.Commands)
 			for _, topic := range response.Topics {
 				for _, partition := range topic.Partitions {
 					left -= int(max(partition.Offset, 0))
 				}
 			}
-			return left
+			return left, nil
 		},
 		published: func() (c check.Copy) {
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -120,15 +122,19 @@ func redisBroker(t *testing.T) broker {
 			stream := setup.Stream(int(crc32.ChecksumIEEE([]byte(key)) % setup.Parts))
 			return client.XAdd(ctx, &redis.XAddArgs{Stream: stream, Values: []string{"key", key, "value", string(value)}}).Err()
 		},
-		unacknowledged: func() (left int) {
+		unacknowledged: func(ctx context.Context) (left int, _ error) {
 			for part := range setup.Parts {
-				groups, err := client.XInfoGroups(t.Context(), setup.Stream(part)).Result()
-				require.NoError(t, err)
-				unread, err := client.XRange(t.Context(), setup.Stream(part), "("+groups[0].LastDeliveredID, "+").Result()
-				require.NoError(t, err)
+				groups, err := client.XInfoGroups(ctx, setup.Stream(part)).Result()
+				if err != nil {
+					return 0, err
+				}
+				unread, err := client.XRange(ctx, setup.Stream(part), "("+groups[0].LastDeliveredID, "+").Result()
+				if err != nil {
+					return 0, err
+				}
 				left += int(groups[0].Pending) + len(unread)
 			}
-			return left
+			return left, nil
 		},
 		published: func() (c check.Copy) {
 			entries, err := client.XRange(t.Context(), setup.Events, "-", "+").Result()

@@ -34,13 +34,15 @@ type pair struct {
 	store  func(*testing.T) store
 	// gap is the time between records. HTTP adds half as many commands again.
 	gap time.Duration
+	// backlog is the most records left unacknowledged, so that a slow machine gets less load.
+	backlog int
 }
 
 var pairs = []pair{
-	{"kafka-postgres", kafkaBroker, postgresStore, 15 * time.Millisecond},
-	{"redis-redis", redisBroker, redisStore, 15 * time.Millisecond},
-	{"sqs-dynamodb", sqsBroker, dynamoStore, 125 * time.Millisecond}, // moto is slow
-	{"kafka-mongodb", kafkaBroker, mongoStore, 25 * time.Millisecond},
+	{"kafka-postgres", kafkaBroker, postgresStore, 15 * time.Millisecond, 300},
+	{"redis-redis", redisBroker, redisStore, 15 * time.Millisecond, 300},
+	{"sqs-dynamodb", sqsBroker, dynamoStore, 100 * time.Millisecond, 10}, // moto is slow
+	{"kafka-mongodb", kafkaBroker, mongoStore, 25 * time.Millisecond, 72},
 }
 
 // onEachPair runs the pairs side by side, however few processors there are: they mostly wait.

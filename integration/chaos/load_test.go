@@ -28,11 +28,15 @@ var keys = func() (names []string) {
 }()
 
 const (
-	callers = 3
+	processes = 3
+	callers   = 3
 	// slow is how long one command in sixteen takes: longer than acknowledgements wait to be sent.
 	slow = 300 * time.Millisecond
 	// probeEvery is how long a caller trusts an answer from /readyz.
 	probeEvery = 200 * time.Millisecond
+	// overdue is when a brisk caller first gives up on a request. The key then gets no more records
+	// until there is an answer, since a process can lose every race against a busy owner.
+	overdue = 2 * time.Second
 )
 
 // load sends commands by both lanes until it is stopped.
@@ -43,36 +47,44 @@ type load struct {
 	// sending is held during a send to the broker, and while the broker is down. So no send is in
 	// doubt, and a repeat is never the sender's.
 	sending sync.Mutex
+	room    int // records that may be sent before the backlog is measured again
 
 	mu       sync.Mutex
 	sent     []check.Ref
-	latest   map[check.Ref]int // by key and lane
+	latest   map[check.Ref]int    // by key and lane
+	asked    map[string]time.Time // of the keys whose HTTP command has no answer yet
 	answers  []check.Event
 	failures []error // of HTTP requests
 }
 
 func startLoad(r *run) *load {
 	ctx, stop := context.WithCancel(r.t.Context())
-	l := &load{run: r, stop: stop, latest: map[check.Ref]int{}}
+	l := &load{run: r, stop: stop, latest: map[check.Ref]int{}, asked: map[string]time.Time{}}
 	r.t.Cleanup(l.senders.Wait)
-	l.every(ctx, r.gap, check.Broker, keys, l.publish)
+	l.every(ctx, r.pair.gap, keys, l.publish)
 	for own := range slices.Chunk(keys[:len(keys)/2], len(keys)/2/callers) {
-		c := &caller{load: l, probed: make([]time.Time, len(r.nodes))}
-		l.every(ctx, 2*callers*r.gap, check.HTTP, own, c.insist)
+		c := &caller{load: l}
+		l.every(ctx, 2*callers*r.pair.gap, own, func(key string, delay time.Duration) bool {
+			c.insist(check.Command{Ref: l.next(key, check.HTTP), Delay: delay})
+			return true
+		})
 	}
 	return l
 }
 
-// every sends a command for each of its keys in turn, one at a time.
-func (l *load) every(ctx context.Context, gap time.Duration, lane check.Lane, own []string, send func(check.Command)) {
+// every sends a command for each of its keys in turn, one at a time. A sender that cannot send yet
+// returns false.
+func (l *load) every(ctx context.Context, gap time.Duration, own []string, send func(key string, delay time.Duration) bool) {
 	dice := rand.New(rand.NewPCG(l.run.dice.Uint64(), 0))
 	l.senders.Go(func() {
 		for i := 0; pause.For(ctx, gap) == nil; i++ {
-			command := check.Command{Ref: l.next(own[i%len(own)], lane)}
+			var delay time.Duration
 			if dice.IntN(16) == 0 {
-				command.Delay = slow
+				delay = slow
 			}
-			send(command)
+			for !send(own[i%len(own)], delay) && pause.For(ctx, 4*poll) == nil {
+				continue
+			}
 		}
 	})
 }
@@ -82,7 +94,9 @@ func (l *load) next(key string, lane check.Lane) check.Ref {
 	defer l.mu.Unlock()
 	r := check.Ref{Key: key, Lane: lane}
 	l.latest[r]++
-	r.Seq = l.latest[r]
+	if r.Seq = l.latest[r]; lane == check.HTTP {
+		l.asked[key] = time.Now()
+	}
 	l.sent = append(l.sent, r)
 	return r
 }
@@ -104,19 +118,46 @@ func (l *load) encode(c check.Command) []byte {
 	return value
 }
 
-func (l *load) publish(c check.Command) {
+// waited returns how long a key's HTTP command has gone unanswered.
+func (l *load) waited(key string) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if asked, ok := l.asked[key]; ok {
+		return time.Since(asked)
+	}
+	return 0
+}
+
+func (l *load) publish(key string, delay time.Duration) bool {
+	if l.waited(key) > overdue {
+		return true
+	}
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	ctx := l.run.t.Context()
-	if err := l.run.broker.send(ctx, c.Key, l.encode(c)); ctx.Err() == nil {
+	if l.room <= 0 {
+		backlog, err := l.run.broker.unacknowledged(ctx)
+		if err != nil || backlog >= l.run.pair.backlog {
+			return false
+		}
+		l.room = l.run.pair.backlog - backlog
+	}
+	l.room--
+	c := check.Command{Ref: l.next(key, check.Broker), Delay: delay}
+	if err := l.run.broker.send(ctx, key, l.encode(c)); ctx.Err() == nil {
 		assert.NoError(l.run.t, err, "send %s", c)
 	}
+	return true
 }
 
 // post makes one request, notes its outcome and reports whether it succeeded.
 func (l *load) post(n *node, c check.Command) bool {
+	timeout := patience
+	if l.run.brisk {
+		timeout = max(overdue, l.waited(c.Key))
+	}
 	var answer check.Event
-	body, err := n.call(l.run.t.Context(), l.run.requestTimeout(), http.MethodPost, "/commands", l.encode(c))
+	body, err := n.call(l.run.t.Context(), timeout, http.MethodPost, "/commands", l.encode(c))
 	if err == nil {
 		err = json.Unmarshal(body, &answer)
 	}
@@ -127,13 +168,18 @@ func (l *load) post(n *node, c check.Command) bool {
 		return false
 	}
 	l.answers = append(l.answers, answer)
+	delete(l.asked, c.Key)
 	return true
 }
 
 // straggle begins a request that a process will still have in hand once its listener has closed.
 func (l *load) straggle(n *node) check.Ref {
 	c := check.Command{Ref: l.next(keys[len(keys)-1], check.HTTP), Delay: 1500 * time.Millisecond}
-	l.senders.Go(func() { l.post(n, c) })
+	l.senders.Go(func() {
+		if !l.post(n, c) {
+			(&caller{load: l}).insist(c)
+		}
+	})
 	return c.Ref
 }
 
@@ -141,7 +187,7 @@ func (l *load) straggle(n *node) check.Ref {
 type caller struct {
 	*load
 	turn   int
-	probed []time.Time // when each process was last asked, if it was ready
+	probed [processes]time.Time // when each process was last asked, if it was ready
 }
 
 // insist repeats a command until it has an answer. A request that it gave up on may still arrive.
@@ -158,10 +204,10 @@ func (c *caller) insist(command check.Command) {
 
 func (c *caller) ready(ctx context.Context) bool {
 	if asked := time.Now(); asked.Sub(c.probed[c.turn]) > probeEvery {
-		if _, err := c.run.nodes[c.turn].call(ctx, probeEvery, http.MethodGet, "/readyz", nil); err != nil {
+		if _, err := c.run.nodes[c.turn].call(ctx, overdue, http.MethodGet, "/readyz", nil); err != nil {
 			return false
 		}
 		c.probed[c.turn] = asked
 	}
-	return true
+	return time.Since(c.probed[c.turn]) <= 2*probeEvery // a slow answer is a stale one
 }

@@ -30,7 +30,7 @@ type run struct {
 	t      *testing.T
 	dice   *rand.Rand
 	brisk  bool
-	gap    time.Duration
+	pair   pair
 	broker broker
 	store  store
 	nodes  []*node
@@ -42,10 +42,10 @@ type run struct {
 
 func start(t *testing.T, p pair, seed uint64, brisk bool) *run {
 	r := &run{
-		t: t, dice: rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(p.name))))), brisk: brisk, gap: p.gap,
+		t: t, dice: rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(p.name))))), brisk: brisk, pair: p,
 		broker: p.broker(t), store: p.store(t), journal: newLines[setup.Delivery](t), projection: newLines[check.Event](t),
 	}
-	for i := range 3 {
+	for i := range processes {
 		n := &node{t: t, client: &http.Client{Transport: &http.Transport{}}, broker: newLink(t, r.broker.server), store: newLink(t, r.store.server)}
 		t.Cleanup(n.client.CloseIdleConnections)
 		n.cfg = setup.Config{
@@ -62,13 +62,6 @@ func start(t *testing.T, p pair, seed uint64, brisk bool) *run {
 	r.load = startLoad(r)
 	r.awaitFlow()
 	return r
-}
-
-func (r *run) requestTimeout() time.Duration {
-	if r.brisk {
-		return 2 * time.Second
-	}
-	return patience
 }
 
 // await fails the test if it waits in vain, but goes on, so that the checker can say what is amiss.
@@ -116,7 +109,9 @@ func (r *run) finish() {
 	l.senders.Wait()
 	h := &check.History{Sent: l.sent, Answers: l.answers}
 	r.await("the broker's last acknowledgements", func() bool {
-		h.Unacknowledged = r.broker.unacknowledged()
+		var err error
+		h.Unacknowledged, err = r.broker.unacknowledged(r.t.Context())
+		require.NoError(r.t, err)
 		return h.Unacknowledged == 0
 	})
 	if r.store.hasLog {
