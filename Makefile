@@ -8,7 +8,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: help run serve test integration lint bench
+.PHONY: help run serve test integration chaos lint bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,6 +27,11 @@ test: ## Run the tests that need only Go
 
 integration: ## Run the tests on real servers and real processes
 	go test $(RACE) -tags integration -timeout 15m ./integration/...
+
+SEED ?= $(shell date +%s)
+
+chaos: ## Inject 208 faults into three processes on four pairs of broker and store
+	go test -tags integration -timeout 1h -count 1 -v ./integration/chaos -seed $(SEED) -rounds 4 -faults 13
 
 lint: $(GOLANGCI) ## Run go vet and golangci-lint
 	go vet -tags integration ./...
