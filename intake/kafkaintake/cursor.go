@@ -1,6 +1,10 @@
 package kafkaintake
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"io"
+	"iter"
+)
 
 // cursor reads fields from bytes. One that is not all there reads as zero, and sets short.
 type cursor struct {
@@ -37,6 +41,35 @@ func (c *cursor) varint() int64 {
 func (c *cursor) field() []byte {
 	if n := c.varint(); n != -1 {
 		return c.take(n)
+	}
+	return nil
+}
+
+// fixed reads a signed big-endian number of so many bytes.
+func (c *cursor) fixed(size int64) (n int64) {
+	for _, b := range c.take(size) {
+		n = n<<8 | int64(b)
+	}
+	return n << (64 - 8*size) >> (64 - 8*size)
+}
+
+// name reads a string that follows its length in two bytes.
+func (c *cursor) name() string { return string(c.take(c.fixed(2))) }
+
+// array reads a count, and yields once for each element for as long as there are bytes.
+func (c *cursor) array() iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for i := range c.fixed(4) {
+			if c.short || !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+func (c *cursor) err() error {
+	if c.short {
+		return io.ErrUnexpectedEOF
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package kafkaintake
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,32 +30,10 @@ type rawFetch struct {
 
 // fetched is the answer to a rawFetch.
 type fetched struct {
-	code int16
-	fetchedPartition
-	batches []byte
-}
-
-type fetchEnvelope struct {
-	Correlation int32 `kafka:"min=v4,max=v11"`
-	Throttle    int32 `kafka:"min=v4,max=v11"`
-	Code        int16 `kafka:"min=v7,max=v11"`
-	Session     int32 `kafka:"min=v7,max=v11"`
-	Topics      []struct {
-		Name       string             `kafka:"min=v4,max=v11"`
-		Partitions []fetchedPartition `kafka:"min=v4,max=v11"`
-	} `kafka:"min=v4,max=v11"`
-}
-
-type fetchedPartition struct {
-	Index            int32                       `kafka:"min=v4,max=v11"`
-	Code             int16                       `kafka:"min=v4,max=v11"`
-	HighWatermark    int64                       `kafka:"min=v4,max=v11"`
-	LastStableOffset int64                       `kafka:"min=v4,max=v11"`
-	LogStartOffset   int64                       `kafka:"min=v5,max=v11"`
-	Aborted          []fetch.ResponseTransaction `kafka:"min=v4,max=v11"`
-	PreferredReplica int32                       `kafka:"min=v11,max=v11"`
-	// BatchBytes is the length of the batches, which end the response.
-	BatchBytes int32 `kafka:"min=v4,max=v11"`
+	code          int16 // of the request or, failing that, the partition
+	highWatermark int64
+	aborted       []fetch.ResponseTransaction
+	batches       []byte
 }
 
 func (*fetched) ApiKey() protocol.ApiKey { return protocol.Fetch } //nolint:revive // kafka-go's name
@@ -79,17 +58,38 @@ func (f *rawFetch) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 	if _, err := io.ReadFull(conn, frame); err != nil {
 		return nil, err
 	}
-	var envelope fetchEnvelope
-	if err := protocol.Unmarshal(frame, version, &envelope); err != nil {
-		return nil, err
+	return decodeFetched(frame, version)
+}
+
+// decodeFetched reads versions 4 to 11 of the response. One that was throttled has no partition.
+func decodeFetched(frame []byte, version int16) (*fetched, error) {
+	in, answer := cursor{rest: frame}, new(fetched)
+	in.take(4 + 4) // the correlation id and the throttle time
+	if version >= 7 {
+		answer.code = int16(in.fixed(2))
+		in.take(4) // the session
 	}
-	answer := &fetched{code: envelope.Code}
-	if len(envelope.Topics) > 0 && len(envelope.Topics[0].Partitions) > 0 { // a throttled answer has none
-		answer.fetchedPartition = envelope.Topics[0].Partitions[0]
+	for range in.array() {
+		in.name()
+		for range in.array() {
+			answer.decodePartition(&in, version)
+		}
 	}
-	if int(answer.BatchBytes) > len(frame) {
-		return nil, io.ErrUnexpectedEOF
+	return answer, in.err()
+}
+
+func (f *fetched) decodePartition(in *cursor, version int16) {
+	in.take(4) // the index
+	f.code, f.highWatermark = cmp.Or(f.code, int16(in.fixed(2))), in.fixed(8)
+	in.take(8) // the last stable offset
+	if version >= 5 {
+		in.take(8) // the log's start
 	}
-	answer.batches = frame[len(frame)-max(int(answer.BatchBytes), 0):]
-	return answer, nil
+	for range in.array() {
+		f.aborted = append(f.aborted, fetch.ResponseTransaction{ProducerID: in.fixed(8), FirstOffset: in.fixed(8)})
+	}
+	if version >= 11 {
+		in.take(4) // the preferred replica
+	}
+	f.batches = in.take(max(in.fixed(4), 0))
 }

@@ -115,13 +115,9 @@ func (s *source) sync(ctx context.Context, joined *joingroup.Response, patience 
 	if err := kafkaclient.Refusal(synced.ErrorCode); err != nil || len(synced.Assignments) == 0 {
 		return nil, err
 	}
-	var assignment consumer.Assignment
-	if err := protocol.Unmarshal(synced.Assignments, 0, &assignment); err != nil {
+	assigned, err := decodeAssignment(synced.Assignments)
+	if err != nil {
 		return nil, fmt.Errorf("read the assignment: %w", err)
-	}
-	assigned := map[string][]int32{}
-	for _, t := range assignment.AssignedPartitions {
-		assigned[t.Topic] = append(assigned[t.Topic], t.Partitions...)
 	}
 	return assigned, nil
 }
@@ -131,12 +127,12 @@ func (s *source) assign(ctx context.Context, joined []joingroup.ResponseMember) 
 	var members []kafka.GroupMember
 	var topics []string
 	for _, m := range joined {
-		var subscription consumer.Subscription // every later version begins as version 0 does
-		if err := protocol.Unmarshal(m.Metadata, 0, &subscription); err != nil {
+		subscribed, err := decodeSubscription(m.Metadata)
+		if err != nil {
 			return nil, fmt.Errorf("read the subscription of %s: %w", m.MemberID, err)
 		}
-		members = append(members, kafka.GroupMember{ID: m.MemberID, Topics: subscription.Topics})
-		topics = append(topics, subscription.Topics...)
+		members = append(members, kafka.GroupMember{ID: m.MemberID, Topics: subscribed})
+		topics = append(topics, subscribed...)
 	}
 	slices.SortFunc(members, func(a, b kafka.GroupMember) int { return strings.Compare(a.ID, b.ID) })
 	slices.Sort(topics)

@@ -3,10 +3,12 @@ package kafkaintake
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"slices"
 	"testing"
 
+	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/stretchr/testify/require"
 
@@ -81,7 +83,16 @@ func TestARecordHasTheBrokersTimeIfItsTopicSaysSo(t *testing.T) {
 }
 
 func FuzzPage(f *testing.F) {
-	f.Add(batchAt(f, 5, nil))
+	plain := batchAt(f, 5, nil)
+	f.Add(plain)
+	for _, codec := range []compress.Compression{compress.Gzip, compress.Snappy, compress.Lz4, compress.Zstd} {
+		batch := bytes.NewBuffer(slices.Clone(plain[:atRecords]))
+		w := codec.Codec().NewWriter(batch)
+		_, err := w.Write(plain[atRecords:])
+		require.NoError(f, errors.Join(err, w.Close()))
+		batch.Bytes()[atAttributes+1] = byte(codec)
+		f.Add(batch.Bytes())
+	}
 	f.Fuzz(func(t *testing.T, batch []byte) {
 		if len(batch) >= atRecords {
 			batch = sealed(slices.Clone(batch))

@@ -135,7 +135,7 @@ func (p *partition) poll(ctx context.Context, room intake.Room) error {
 		}}}},
 	}})
 	if err == nil {
-		err = kafkaclient.Refusal(answer.code, answer.Code)
+		err = kafkaclient.Refusal(answer.code)
 	}
 	if errors.Is(err, kafka.OffsetOutOfRange) {
 		return p.relocate(ctx)
@@ -144,8 +144,8 @@ func (p *partition) poll(ctx context.Context, room intake.Room) error {
 		return err
 	}
 	p.polled.Store(true)
-	p.highWatermark.Store(max(answer.HighWatermark, p.position))
-	p.page = newPage(p.position, answer.batches, answer.Aborted)
+	p.highWatermark.Store(max(answer.highWatermark, p.position))
+	p.page = newPage(p.position, answer.batches, answer.aborted)
 	return nil
 }
 
