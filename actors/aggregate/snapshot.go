@@ -8,6 +8,7 @@ import (
 	"reflect"
 
 	"github.com/lull-go/lull/internal/guard"
+	"github.com/lull-go/lull/internal/seal"
 	"github.com/lull-go/lull/internal/shape"
 	"github.com/lull-go/lull/resources/eventstore"
 )
@@ -70,7 +71,7 @@ func (k *Kind[S, C, E]) encodeSnapshot(f folded[S], last eventstore.Record) (_ [
 	if !shape.Equal(back, f.state) {
 		return nil, errors.New("it changes when it is encoded and decoded: look for unexported or interface fields")
 	}
-	return json.Marshal(snapshot{snapshotFormat, k.schema, f.version, checksum(last), data})
+	return seal.Marshal(&snapshot{snapshotFormat, k.schema, f.version, checksum(last), data})
 }
 
 // loadSnapshot returns the stored state, or the empty one if that is in any doubt.
@@ -82,7 +83,7 @@ func (k *Kind[S, C, E]) loadSnapshot(ctx context.Context, key string, within bou
 		})
 	}
 	var s snapshot
-	if err != nil || stored.Seq < 1 || stored.Seq > within.seq || json.Unmarshal(stored.Body, &s) != nil {
+	if err != nil || stored.Seq < 1 || stored.Seq > within.seq || seal.Check(stored.Body) != nil || json.Unmarshal(stored.Body, &s) != nil {
 		return folded[S]{}
 	}
 	if s.Format != snapshotFormat || s.Schema != k.schema || s.Version > within.version {

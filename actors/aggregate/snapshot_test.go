@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -50,11 +51,16 @@ func TestALoadReadsASnapshotAndTheRecordsAfterIt(t *testing.T) {
 func TestASnapshotThatCannotBeTrustedIsIgnored(t *testing.T) {
 	for name, change := range map[string][2]string{
 		"corrupt": {`{"format"`, "\x00"}, "newer": {`"format":1`, `"format":2`}, "unreadable state": {`"state":"`, `"state":"AAAA`},
+		"another balance": {"Ijo4", "Ijo5"}, "another version": {`"version":8`, `"version":7`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T, db *database) {
 				snapshot := fill(t, db, snapshotting(), 1)
+				require.Contains(t, string(snapshot.Body), change[0])
 				snapshot.Body = bytes.Replace(snapshot.Body, []byte(change[0]), []byte(change[1]), 1)
+				if !strings.HasPrefix(name, "another") { // these need no checksum to give them away
+					snapshot.Body = bytes.Replace(snapshot.Body, []byte("crc32"), []byte("other"), 1)
+				}
 				require.NoError(t, db.SaveSnapshots(ctx, []eventstore.Snapshot{snapshot}))
 				state, records := reload(t, db, snapshotting())
 				require.Equal(t, 10, state.Balance)

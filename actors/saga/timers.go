@@ -10,6 +10,7 @@ import (
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/internal/subscription"
 	"github.com/lull-go/lull/intake"
+	"github.com/lull-go/lull/internal/seal"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
@@ -52,6 +53,9 @@ func newTimers(root *supervisor.Root, name string, store eventstore.Log, leading
 }
 
 func decodeAlarm(r *intake.Record) (alarm, error) {
+	if err := seal.Check(r.Value); err != nil {
+		return alarm{}, err
+	}
 	a, err := intake.JSON[alarm](r)
 	if a.Format > alarmFormat {
 		err = fmt.Errorf("%w: the timer was %w", policy.ErrUnknownType, eventstore.ErrFormat)
@@ -61,7 +65,7 @@ func decodeAlarm(r *intake.Record) (alarm, error) {
 
 func (t *timers) set(ctx context.Context, id string, due time.Time, a alarm) error {
 	a.Format = alarmFormat
-	body, err := json.Marshal(a)
+	body, err := seal.Marshal(&a)
 	if err != nil {
 		return err
 	}

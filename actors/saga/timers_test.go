@@ -118,7 +118,7 @@ func TestAStoredTimerKeepsItsFormatAndANewerOneIsKeptUnfired(t *testing.T) {
 		time.Sleep(time.Second)
 		timers, err := db.Timers(t.Context(), "saga story", 1)
 		require.NoError(t, err)
-		require.JSONEq(t, `{"format":1,"key":"cw==","seq":1,"version":1,"name":"YWxhcm0="}`, string(timers[0].Body))
+		require.JSONEq(t, `{"format":1,"key":"cw==","seq":1,"version":1,"name":"YWxhcm0=","crc32":"538d0ce2"}`, string(timers[0].Body))
 
 		timers[0].Body = []byte(`{"format":2,"key":"cw==","seq":1,"version":1,"name":"YWxhcm0="}`)
 		require.NoError(t, db.SetTimer(t.Context(), "saga story", timers[0]))

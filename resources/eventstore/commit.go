@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/lull-go/lull/internal/seal"
 )
 
 // commitFormat is the version of the encoding of a [Commit].
@@ -50,17 +52,20 @@ func (e Event) Data() []byte {
 // Time returns when the command was decided, in UTC.
 func (c *Commit) Time() time.Time { return time.UnixMicro(c.UnixMicro).UTC() }
 
-// Encode returns the body of the commit's record.
+// Encode returns the body of the commit's record, which ends with a checksum.
 func (c *Commit) Encode() ([]byte, error) {
 	c.Format = commitFormat
-	return json.Marshal(c)
+	return seal.Marshal(c)
 }
 
-// Decode returns the commit that a record holds. A newer format is refused with [ErrFormat].
+// Decode returns the commit that a record holds. It refuses one that is damaged, and a newer format
+// with [ErrFormat].
 func (r Record) Decode() (Commit, error) {
 	var c Commit
 	err := json.Unmarshal(r.Body, &c)
 	switch {
+	case seal.Check(r.Body) != nil:
+		err = seal.ErrBroken
 	case c.Format > commitFormat:
 		err = fmt.Errorf("it has format %d: %w", c.Format, ErrFormat)
 	case err != nil:
