@@ -181,3 +181,26 @@ func TestMistakesComeBackFromStart(t *testing.T) {
 	require.NoError(t, small.Close())
 	require.NoError(t, ring.Close())
 }
+
+// FuzzPage checks that a reply which is accepted yields no more than it holds, and is not kept.
+func FuzzPage(f *testing.F) {
+	const entries = "$1\r\ns\r\n*2\r\n*2\r\n$3\r\n5-1\r\n*6\r\n$3\r\nkey\r\n$1\r\nk\r\n$5\r\nvalue\r\n$1\r\nv\r\n$1\r\nh\r\n$1\r\nx\r\n*2\r\n$3\r\n6-0\r\n"
+	for _, reply := range []string{"*1\r\n*2\r\n" + entries + "*-1\r\n", "%1\r\n" + entries + "_\r\n", "-NOGROUP\r\n", "*99999999999\r\n"} {
+		f.Add(reply)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var p, again page
+		reply := []byte(text)
+		if p.parse(reply) != nil {
+			return
+		}
+		clear(reply)
+		require.NoError(t, again.parse([]byte(text)))
+		require.Equal(t, again.records, p.records)
+		for _, r := range p.records {
+			require.Contains(t, text, r.Key)
+			require.Contains(t, text, string(r.Value))
+		}
+		require.Error(t, p.parse([]byte(text[:len(text)-1])), "a reply that is cut short")
+	})
+}

@@ -160,7 +160,8 @@ func find(file *os.File, text string) (*cursor, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if got != want || !bytes.HasPrefix(line, []byte(preamble)) {
+	// In a line torn before its mark, removal would overwrite the newline and spoil the next letter.
+	if got != want || !bytes.HasPrefix(line, []byte(preamble)) || line[removedAt] == '\n' {
 		return nil, fmt.Errorf("%w: %s", ErrNotFound, text)
 	}
 	return c, nil

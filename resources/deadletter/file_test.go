@@ -219,3 +219,36 @@ func TestAPathThatCannotBeWrittenFailsStartUp(t *testing.T) {
 		assert.ErrorContains(t, root.Start(t.Context()), want)
 	}
 }
+
+// FuzzFile checks that whatever a file holds, a letter that is put after it is listed, and that
+// every letter listed can be read and removed without touching another.
+func FuzzFile(f *testing.F) {
+	const line = `{"v":1,"removed":0,"time":"2026-03-01T12:00:00Z","kind":"k","sent":[1,2],"key":{"base64":"/w=="},"headers":[{"name":"n","value":"v"}],"payload":"p"}`
+	f.Add(line+"\n"+line[:40]+line+"\n\n"+line[:70], "0-00000000")
+	f.Add(`{"v":1,"removed":`+"\n"+line+"\n", "0-00000000")
+	f.Add(`{"v":2}`+"\n", "9223372036854775807-00000000")
+	f.Fuzz(func(t *testing.T, content, ref string) {
+		r := newRig(t)
+		r.rewrite(content)
+		r.put("last")
+		letters, err := r.List(t.Context(), "", len(content)+1)
+		if err != nil {
+			require.ErrorIs(t, err, deadletter.ErrNewerFormat)
+			return
+		}
+		require.Equal(t, "last", letters[len(letters)-1].Key)
+		if !slices.ContainsFunc(letters, func(l actors.DeadLetter) bool { return l.Ref == ref }) {
+			_, err := r.Get(t.Context(), ref)
+			require.Error(t, err)
+			_ = r.Remove(t.Context(), ref) // it may be that of a letter which has been removed
+			require.Equal(t, strings.Count(content, "\n"), strings.Count(r.text()[:len(content)], "\n"))
+		}
+		for i, letter := range letters {
+			got, err := r.Get(t.Context(), letter.Ref)
+			require.NoError(t, err)
+			require.Equal(t, letter, got)
+			require.NoError(t, r.Remove(t.Context(), letter.Ref))
+			require.Len(t, r.keys(), len(letters)-1-i)
+		}
+	})
+}

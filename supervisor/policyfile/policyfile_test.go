@@ -4,8 +4,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/lull-go/lull/actors"
+	"github.com/lull-go/lull/internal/fakeclock"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,4 +61,31 @@ func TestANameThatStandsForNothingIsAnError(t *testing.T) {
 	assert.ErrorContains(t, err, `line 1: errors.0 is "missing", which the program does not supply`)
 	_, err = policyfile.Load(path, "staging", names)
 	assert.ErrorContains(t, err, `no policy named "staging"`)
+}
+
+// FuzzLoad checks that a runtime starts with the settings of any file that is accepted.
+func FuzzLoad(f *testing.F) {
+	service, err := os.ReadFile(path)
+	require.NoError(f, err)
+	f.Add(service)
+	f.Add([]byte("kind: {capacity: 9, key_capacity: 1073741825}\nload: {rate: 1}\npolicies: {production: {}}\n"))
+	file := filepath.Join(f.TempDir(), "service.yaml")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		require.NoError(t, os.WriteFile(file, data, 0o600))
+		s, err := policyfile.Load(file, "production", names)
+		if err != nil {
+			require.ErrorContains(t, err, file)
+			return
+		}
+		s.Root.Logger = slog.New(slog.DiscardHandler)
+		fakeclock.Test(t, func(t *testing.T) {
+			root := supervisor.New(s.Root)
+			actors.New(root, "kind", func(string) actors.Func[int, int] { return nil }, s.Kind)
+			for name, group := range s.Groups {
+				supervisor.NewGroup(root, name, group)
+			}
+			require.NoError(t, root.Start(t.Context()))
+			_, _ = root.Stop(t.Context()) // a file may leave the stop no time
+		})
+	})
 }

@@ -3,6 +3,7 @@ package dynamostore
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -166,4 +167,21 @@ func TestOnlyAFailedConditionIsAConflict(t *testing.T) {
 			require.ErrorIs(t, err, c.want, "after %v", c.answers)
 		})
 	}
+}
+
+// FuzzLoad checks that an item which is not the next record is never taken for it.
+func FuzzLoad(f *testing.F) {
+	f.Add("1", []byte("r"), []byte("{}"))
+	f.Add("1e0", []byte{}, []byte{})
+	f.Fuzz(func(t *testing.T, seq string, request, body []byte) {
+		fakeclock.Test(t, func(t *testing.T) {
+			stored := item{"seq": &types.AttributeValueMemberN{Value: seq}, "request": blob(request), "body": blob(body)}
+			s := &script{pages: []*dynamodb.QueryOutput{{Items: []item{stored}}}}
+			records, err := s.driver().Load(t.Context(), stream, 0, 10)
+			require.Equal(t, strings.TrimLeft(strings.TrimPrefix(seq, "+"), "0") == "1", err == nil, err)
+			if err == nil {
+				require.Equal(t, []eventstore.Record{{Seq: 1, RequestID: string(request), Body: append([]byte{}, body...)}}, records)
+			}
+		})
+	})
 }

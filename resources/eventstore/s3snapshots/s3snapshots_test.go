@@ -139,3 +139,21 @@ func TestAnObjectThatIsNoSnapshotIsIgnoredAndReplaced(t *testing.T) {
 		require.NoError(t, save(b, 1))
 	}
 }
+
+// FuzzLoadSnapshot checks that any object is a snapshot, none, or of a newer format.
+func FuzzLoadSnapshot(f *testing.F) {
+	f.Add("1", "7", []byte("\x00\x00\x00\x00\x00\x00\x00\x07state"))
+	f.Add("2", "-1", []byte("short"))
+	f.Fuzz(func(t *testing.T, format, seq string, content []byte) {
+		b, stream := newBucket(), eventstore.Stream{Kind: "k", Key: "a"}
+		d := driver{Config{Client: b}}
+		b.objects[*d.object(stream)] = object{content, map[string]string{formatField: format, seqField: seq}}
+		switch s, err := d.LoadSnapshot(t.Context(), stream); {
+		case err != nil:
+			require.ErrorIs(t, err, eventstore.ErrFormat)
+		case s.Seq != 0:
+			require.Positive(t, s.Seq)
+			require.Equal(t, content[seqBytes:], s.Body)
+		}
+	})
+}

@@ -1,13 +1,17 @@
 package searchstore_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/lull-go/lull/internal/fakeclock"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -84,4 +88,45 @@ func TestAShardThatIsAwayDelaysStartUpAndNeverPassesForAnEmptyStream(t *testing.
 	require.ErrorContains(t, err, "no shard")
 	err = store.Append(t.Context(), eventstore.Append{Stream: stream, Records: []eventstore.Record{{Seq: 1, RequestID: "r"}}})
 	require.ErrorIs(t, err, resources.ErrNotWritten)
+}
+
+// canned is a sound index, which answers every read with one document once it has been given one.
+type canned struct{ doc atomic.Pointer[string] }
+
+func (c *canned) Perform(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	if r.URL.Path == "/lull" {
+		fmt.Fprintf(w, `{"lull":%s}`, searchstore.Schema())
+	} else {
+		doc := *cmp.Or(c.doc.Load(), new(absent))
+		fmt.Fprintf(w, `{"docs":[%s],"items":[{"index":%s}]}`, doc, doc)
+	}
+	return w.Result(), nil
+}
+
+// FuzzDocuments checks that any document gives a result or an error that is marked as the store's.
+func FuzzDocuments(f *testing.F) {
+	for _, doc := range []string{
+		absent, away, `{"_seq_no":1,"_primary_term":1,"_source":{"last":1,"seq":1,"request":"cg==","body":"e30="}}`,
+		`{"_source":{"last":1,"write":"w","pending":[{"seq":1,"request":"cg==","body":"e30="}]}}`,
+	} {
+		f.Add(doc)
+	}
+	f.Fuzz(func(t *testing.T, doc string) {
+		fakeclock.Test(t, func(t *testing.T) {
+			root, index := supervisor.New(supervisor.Config{Logger: slog.New(slog.DiscardHandler)}), new(canned)
+			store, stream := searchstore.New(root, index, "lull"), eventstore.Stream{Kind: "k", Key: "a"}
+			require.NoError(t, root.Start(t.Context()))
+			index.doc.Store(&doc)
+			records, loadErr := store.Load(t.Context(), stream, 0, 10)
+			_, findErr := store.Find(t.Context(), stream, []string{"r"})
+			_, snapshotErr := store.LoadSnapshot(t.Context(), stream)
+			_, err := root.Stop(t.Context())
+			require.NoError(t, err)
+			require.LessOrEqual(t, len(records), 10)
+			for _, err := range []error{loadErr, findErr, snapshotErr} {
+				require.ErrorIs(t, cmp.Or(err, policy.ErrUnavailable), policy.ErrUnavailable)
+			}
+		})
+	})
 }
