@@ -12,6 +12,9 @@ import (
 // If the send is refused, or ctx or [Config.AskTimeout] ends the wait, the error matches
 // [ErrNotHandled] or [ErrMaybeHandled] as well as its cause. Giving up does not cancel a handler
 // that has started.
+//
+// A message that has not started when only a quarter of the time is left is refused then. Otherwise
+// a key under overload would start every message just as its caller gave up, and serve nobody.
 func (k *Kind[M, R]) Ask(ctx context.Context, key string, message M) (R, error) {
 	return k.ask(ctx, key, message, nil)
 }
@@ -32,15 +35,31 @@ func (k *Kind[M, R]) ask(ctx context.Context, key string, message M, parcel Parc
 		defer from.handler.actor().lendSlot(ctx, patience)()
 	}
 
-	c.timer.Reset(patience)
+	return k.await(ctx, key, c, t, patience)
+}
+
+// await waits for the answer to a ticket that has been queued, or withdraws it.
+func (k *Kind[M, R]) await(ctx context.Context, key string, c *caller[R], t *ticket[M, R], patience time.Duration) (reply R, err error) {
+	startBy := patience - k.cfg.AskTimeout/4
+	if deadline, ok := ctx.Deadline(); ok {
+		startBy = min(startBy, time.Until(deadline)/4*3)
+	}
+	c.timer.Reset(startBy)
 	defer c.timer.Stop()
-	select {
-	case a := <-c.answers:
-		return a.reply, a.err
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	case <-c.timer.C:
-		err = fmt.Errorf("no reply in %v: %w", k.cfg.AskTimeout, context.DeadlineExceeded)
+	for started := false; err == nil; started = true {
+		select {
+		case a := <-c.answers:
+			return a.reply, a.err
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case <-c.timer.C:
+			if started {
+				err = fmt.Errorf("no reply in %v: %w", k.cfg.AskTimeout, context.DeadlineExceeded)
+			} else if t.state.CompareAndSwap(queued, abandoned) {
+				return reply, fmt.Errorf("%w: ask %s %q: %w", ErrNotHandled, k.name, key, errTooLate)
+			}
+			c.timer.Reset(patience - startBy)
+		}
 	}
 	if fate := t.withdraw(); fate != nil {
 		return reply, fmt.Errorf("%w: ask %s %q: %w", fate, k.name, key, err)
@@ -48,6 +67,8 @@ func (k *Kind[M, R]) ask(ctx context.Context, key string, message M, parcel Parc
 	a := <-c.answers // it was on its way
 	return a.reply, a.err
 }
+
+var errTooLate = fmt.Errorf("it did not start in time for a reply: %w", context.DeadlineExceeded)
 
 // post queues an Ask's message and returns what is left of the timeout.
 func (k *Kind[M, R]) post(ctx context.Context, key string, e envelope[M, R], from sender) (time.Duration, error) {

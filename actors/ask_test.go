@@ -104,7 +104,7 @@ func TestTwoChainsThatAskEachOtherEndByTheTimeout(t *testing.T) {
 		r.tell(k, "1", 1)
 		assert.Less(r, r.stop().Duration, 2*time.Second)
 		require.NotEmpty(r, r.letters.all())
-		assert.Contains(r, r.letters.all()[0].Error, "no reply in 1s")
+		assert.Contains(r, r.letters.all()[0].Error, "it did not start in time for a reply")
 	})
 }
 
@@ -127,4 +127,36 @@ func TestAPanicWhileActivatingForAnAskIsLogged(t *testing.T) {
 		require.ErrorAs(r, asking(background, h.run(r, actors.Config{}), "a", 0)(), &panicked)
 		assert.Contains(r, r.log(), "ask_test.go")
 	})
+}
+
+func TestAKeyUnderTenfoldOverloadGoesOnAnsweringAtItsFullRate(t *testing.T) {
+	const cost = 100 * time.Millisecond
+	for name, deadline := range map[string]time.Duration{"the timeout": time.Hour, "the caller's deadline": time.Second} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(r *rig) {
+				var handled, answered journal[int]
+				k := r.run(actors.Config{AskTimeout: 2 * time.Second}, func(_ context.Context, n int) error {
+					time.Sleep(cost)
+					handled.add(n)
+					return nil
+				})
+				for n := range 1000 {
+					go func() {
+						ctx, cancel := context.WithTimeout(background, deadline)
+						defer cancel()
+						if _, err := k.Ask(ctx, "a", n); err == nil {
+							answered.add(n)
+						} else {
+							assert.ErrorIs(r, err, actors.ErrNotHandled)
+							assert.ErrorIs(r, err, context.DeadlineExceeded)
+						}
+					}()
+					pass(cost / 10)
+				}
+				pass(time.Minute)
+				assert.Equal(r, handled.all(), answered.all())
+				assert.Greater(r, len(answered.all()), 100)
+			})
+		})
+	}
 }
