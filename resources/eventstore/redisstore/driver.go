@@ -68,9 +68,9 @@ func (d *driver) digest(script string) string {
 func join(head, tail string) string { return strconv.Itoa(len(head)) + ":" + head + tail }
 
 func split(joined string) (head, tail string, err error) {
-	length, rest, _ := strings.Cut(joined, ":")
+	length, rest, whole := strings.Cut(joined, ":")
 	n, err := strconv.Atoi(length)
-	if err != nil || n < 0 || n > len(rest) {
+	if !whole || err != nil || n < 0 || n > len(rest) {
 		return "", "", errors.New("a stored value is missing or damaged")
 	}
 	return rest[:n], rest[n:], nil

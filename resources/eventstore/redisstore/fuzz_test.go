@@ -11,6 +11,7 @@ import (
 // FuzzRecord checks that any record comes back, and that any stored value is split or refused.
 func FuzzRecord(f *testing.F) {
 	f.Add("1", "2:id{}")
+	f.Add("1", "0")
 	f.Add("-", "9223372036854775807:")
 	f.Fuzz(func(t *testing.T, seq, value string) {
 		if r, err := decodeRecord(seq, value); err == nil {
