@@ -55,6 +55,7 @@ func (m Model) resolve() (*plan, error) {
 	settings.Default(&c, "Kind.Capacity", &p.Kind.Capacity, settings.Capacity)
 	settings.Default(&c, "Kind.KeyCapacity", &p.Kind.KeyCapacity, settings.KeyCapacity)
 	checkRange(&c, "Kind.Capacity", p.Kind.Capacity, maxHeld)
+	checkRange(&c, "Kind.KeyCapacity", p.Kind.KeyCapacity, 1<<30) // as a kind does
 	checkTime(&c, "Kind.HandlerTimeout", p.Kind.HandlerTimeout)
 	p.resolvePolicies(&c)
 	p.Tree = p.resolveChildren(&c, "Tree", "", p.Tree)
