@@ -6,11 +6,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"modernc.org/sqlite"
@@ -31,7 +33,7 @@ const (
 )
 
 // OpenSQLite returns a store in the file at path. Start-up creates the file and its tables if
-// need be, but not its folder. The runtime closes it.
+// need be, but not its folder. A new file has mode 0600. The runtime closes it.
 //
 // Every commit is synced to disk. Processes on one machine can share the file.
 func OpenSQLite(root *supervisor.Root, path string) *Store {
@@ -72,6 +74,9 @@ func openSQLite(ctx context.Context, db *sql.DB, path string) error {
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("its folder must exist: %w", err)
 	}
+	if err := createPrivately(path); err != nil {
+		return fmt.Errorf("it must be a writable file in a writable folder: %w", err)
+	}
 	mode, err := patiently(ctx, func() (string, error) { return first(query(ctx, db, scanOne[string], `PRAGMA journal_mode = WAL`)) })
 	if err != nil {
 		return err
@@ -87,6 +92,25 @@ func openSQLite(ctx context.Context, db *sql.DB, path string) error {
 		_, err := tx.ExecContext(ctx, `UPDATE lull_format SET version = version`)
 		return err
 	})
+}
+
+// creating keeps this process from opening a new database until its creator has closed it: closing
+// any descriptor of a file drops all the locks that the process has on it.
+var creating sync.Mutex
+
+// createPrivately makes a missing file, which SQLite would let everyone read. The -wal and -shm
+// files get the same mode from SQLite.
+func createPrivately(path string) error {
+	creating.Lock()
+	defer creating.Unlock()
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // patiently repeats a call for as long as another connection has the file locked. SQLite's own busy

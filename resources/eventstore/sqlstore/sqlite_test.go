@@ -49,6 +49,20 @@ func TestSQLiteSyncsEveryCommitOnEveryConnection(t *testing.T) {
 	require.Equal(t, "wal 2", writers)
 }
 
+func TestSQLiteFilesArePrivateUnlessTheirOwnerHasSaidOtherwise(t *testing.T) {
+	fresh, shared := filepath.Join(t.TempDir(), "events.db"), filepath.Join(t.TempDir(), "events.db")
+	require.NoError(t, os.WriteFile(shared, nil, 0o600))
+	require.NoError(t, os.Chmod(shared, 0o640))
+	for path, want := range map[string]fs.FileMode{fresh: 0o600, shared: 0o640} {
+		require.NoError(t, sqliteAt(path).Start(t).Append(t.Context(), sqltest.Record("a", 1)))
+		for _, suffix := range []string{"", "-wal", "-shm"} {
+			info, err := os.Stat(path + suffix)
+			require.NoError(t, err)
+			require.Equal(t, want, info.Mode(), path+suffix)
+		}
+	}
+}
+
 func TestSQLitePathsAreTakenLiterally(t *testing.T) {
 	for _, name := range []string{"a?mode=memory", "a#b", "a%20b%", " a b ", "file:a", "é&=;+'"} {
 		t.Chdir(t.TempDir())
