@@ -15,9 +15,6 @@ import (
 	"github.com/lull-go/lull/actors"
 )
 
-// ErrNotFound refuses a ref that names no letter in the file.
-var ErrNotFound = actors.ErrNoLetter
-
 // List returns up to limit letters, oldest first, each with its Ref. It begins after the letter
 // whose Ref is given, even one that has been removed since, or at the start if after is empty. It
 // returns fewer than limit only at the end of the file.
@@ -70,11 +67,11 @@ func (f *File) List(ctx context.Context, after string, limit int) ([]actors.Dead
 	return letters, nil
 }
 
-// Get returns the letter with a ref, or [ErrNotFound] if there is none or it has been removed.
+// Get returns the letter with a ref, or [actors.ErrNoLetter] if there is none or it has been removed.
 func (f *File) Get(_ context.Context, ref string) (actors.DeadLetter, error) {
 	file, err := os.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return actors.DeadLetter{}, fmt.Errorf("%w: %w", ErrNotFound, err)
+		return actors.DeadLetter{}, fmt.Errorf("%w: %w", actors.ErrNoLetter, err)
 	} else if err != nil {
 		return actors.DeadLetter{}, err
 	}
@@ -84,7 +81,7 @@ func (f *File) Get(_ context.Context, ref string) (actors.DeadLetter, error) {
 		return actors.DeadLetter{}, err
 	}
 	if isRemoved(c.line) {
-		return actors.DeadLetter{}, fmt.Errorf("%w: %s has been removed", ErrNotFound, ref)
+		return actors.DeadLetter{}, fmt.Errorf("%w: %s has been removed", actors.ErrNoLetter, ref)
 	}
 	letter, err := decode(c.line)
 	letter.Ref = ref
@@ -99,7 +96,7 @@ func (f *File) Remove(ctx context.Context, ref string) (err error) {
 	}
 	file, err := os.OpenFile(f.path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %w", ErrNotFound, err)
+		return fmt.Errorf("%w: %w", actors.ErrNoLetter, err)
 	} else if err != nil {
 		return err
 	}
@@ -153,7 +150,7 @@ func newCursor(file *os.File, offset int64) *cursor {
 func find(file *os.File, text string) (*cursor, error) {
 	var want ref
 	if _, err := fmt.Sscanf(text, refFormat, &want.offset, &want.sum); err != nil || want.offset < 0 || want.String() != text {
-		return nil, fmt.Errorf("%w: %q is not a ref", ErrNotFound, text)
+		return nil, fmt.Errorf("%w: %q is not a ref", actors.ErrNoLetter, text)
 	}
 	c := newCursor(file, want.offset)
 	got, line, err := c.next()
@@ -162,7 +159,7 @@ func find(file *os.File, text string) (*cursor, error) {
 	}
 	// In a line torn before its mark, removal would overwrite the newline and spoil the next letter.
 	if got != want || !bytes.HasPrefix(line, []byte(preamble)) || line[removedAt] == '\n' {
-		return nil, fmt.Errorf("%w: %s", ErrNotFound, text)
+		return nil, fmt.Errorf("%w: %s", actors.ErrNoLetter, text)
 	}
 	return c, nil
 }

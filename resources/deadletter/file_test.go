@@ -168,9 +168,9 @@ func TestAFileThatIsMovedAwayBeginsAgainAndItsRefsFindNothing(t *testing.T) {
 
 	r.put("c", "d")
 	for _, ref := range append(old, "x", "-1-00000000", "5-00000000", "9223372036854775807-00000000") {
-		require.ErrorIs(t, r.Remove(t.Context(), ref), deadletter.ErrNotFound)
+		require.ErrorIs(t, r.Remove(t.Context(), ref), actors.ErrNoLetter)
 		_, err := r.List(t.Context(), ref, 1)
-		require.ErrorIs(t, err, deadletter.ErrNotFound)
+		require.ErrorIs(t, err, actors.ErrNoLetter)
 	}
 	assert.Equal(t, []string{"c", "d"}, r.keys())
 }
@@ -203,7 +203,7 @@ func TestListRefusesANewerFormatAndABadLimit(t *testing.T) {
 	r := newRig(t)
 	r.rewrite(`{"v":2,"attempts":"several"}` + "\n")
 	_, err := r.List(t.Context(), "", 1)
-	require.ErrorIs(t, err, deadletter.ErrNewerFormat)
+	require.ErrorIs(t, err, deadletter.ErrFormat)
 	_, err = r.List(t.Context(), "", 0)
 	require.ErrorContains(t, err, "the limit is 0")
 }
@@ -233,7 +233,7 @@ func FuzzFile(f *testing.F) {
 		r.put("last")
 		letters, err := r.List(t.Context(), "", len(content)+1)
 		if err != nil {
-			require.ErrorIs(t, err, deadletter.ErrNewerFormat)
+			require.ErrorIs(t, err, deadletter.ErrFormat)
 			return
 		}
 		require.Equal(t, "last", letters[len(letters)-1].Key)

@@ -21,8 +21,8 @@ const (
 	removedMark = '1'
 )
 
-// ErrNewerFormat refuses a line that a later release wrote.
-var ErrNewerFormat = errors.New("the letter is in a newer format: read it with a newer release")
+// ErrFormat refuses a line that a later release wrote.
+var ErrFormat = errors.New("the letter is in a newer format: read it with a newer release")
 
 var errDamaged = errors.New("the line is not a whole letter")
 
@@ -67,7 +67,7 @@ func decode(line []byte) (actors.DeadLetter, error) {
 	var r record
 	err := json.Unmarshal(line, &r)
 	if r.Version > version { // set even if a later field has changed its type
-		return actors.DeadLetter{}, fmt.Errorf("%w (it has version %d, and this one reads %d)", ErrNewerFormat, r.Version, version)
+		return actors.DeadLetter{}, fmt.Errorf("%w (it has version %d, and this one reads %d)", ErrFormat, r.Version, version)
 	}
 	if err != nil || !bytes.HasPrefix(line, []byte(preamble)) {
 		return actors.DeadLetter{}, errDamaged
