@@ -86,10 +86,9 @@ func TestStartUpNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
-func TestAGroupThatRefusesTheSettingsEndsTheRuntime(t *testing.T) {
+func TestAGroupThatRefusesTheSettingsFailsStartUp(t *testing.T) {
 	m := newRig(t, 1).wire(plan{tune: func(c *kafkaintake.Config) { c.SessionTimeout = 24 * time.Hour }})
-	_, err := m.Run(kafkatest.Patience(t))
-	require.ErrorIs(t, err, kafka.InvalidSessionTimeout)
+	require.ErrorIs(t, m.Start(kafkatest.Patience(t)), kafka.InvalidSessionTimeout)
 }
 
 func TestStartUpWaitsForACoordinatorThatIsLoading(t *testing.T) {

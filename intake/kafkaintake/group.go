@@ -37,6 +37,13 @@ const (
 func (s *source) Serve(ctx context.Context, feed *intake.Feed) error {
 	for ctx.Err() == nil {
 		g, err := s.join(ctx)
+		refused := s.lastGeneration == 0 &&
+			kafkaclient.IsAny(err, kafka.InvalidSessionTimeout, kafka.InconsistentGroupProtocol, kafka.GroupAuthorizationFailed)
+		if refused { // only joining finds these mistakes, and no retry cures them
+			s.root.Fail(fmt.Errorf("intake %s: join the group: %w", s.name, err))
+			<-ctx.Done()
+		}
+		s.answering.Do(func() { close(s.answered) })
 		switch {
 		case err == nil:
 			g.run(ctx, feed)
@@ -45,15 +52,23 @@ func (s *source) Serve(ctx context.Context, feed *intake.Feed) error {
 		case errors.Is(err, kafka.MemberIDRequired), ctx.Err() != nil:
 		case deposed(err):
 			_ = pause.For(ctx, s.cfg.HeartbeatInterval/10)
-		case s.lastGeneration == 0 && kafkaclient.IsAny(err, kafka.InvalidSessionTimeout, kafka.InconsistentGroupProtocol, kafka.GroupAuthorizationFailed):
-			// Start-up cannot find these mistakes without joining, and no retry cures them.
-			s.root.Fail(fmt.Errorf("intake %s: join the group: %w", s.name, err))
-			<-ctx.Done()
 		default:
 			return fmt.Errorf("join group %q: %w", s.cfg.Group, err)
 		}
 	}
 	s.leave(feed.Settling())
+	return nil
+}
+
+// awaitAnswer holds start-up until the group has had its chance to refuse the settings. Since Kafka
+// 2.2 the first answer comes at once. An older broker's waits for the rebalance, and start-up does not.
+func (s *source) awaitAnswer(ctx context.Context) error {
+	select {
+	case <-s.answered:
+	case <-time.After(s.cfg.RequestTimeout):
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	return nil
 }
 

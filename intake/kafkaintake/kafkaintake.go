@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -82,7 +83,7 @@ func (c Config) resolve(check *settings.Check) Config {
 // New registers an intake with the root. Create it after the route's target. Start-up fails if the
 // cluster cannot be reached, refuses the credentials or the group, or lacks a topic.
 func New(root *supervisor.Root, cfg Config, route intake.Route) *intake.Intake {
-	s := &source{root: root}
+	s := &source{root: root, answered: make(chan struct{})}
 	s.cfg = cfg.resolve(&s.check)
 	s.name = "kafka " + strings.Join(s.cfg.Topics, ",") + " as " + cfg.Group
 	s.logger = root.Logger().With("intake", s.name)
@@ -90,7 +91,9 @@ func New(root *supervisor.Root, cfg Config, route intake.Route) *intake.Intake {
 	s.client = kafkaclient.New(root, s.name, kafkaclient.Config{
 		Brokers: cfg.Brokers, TLS: cfg.TLS, SASL: cfg.SASL, ClientID: cfg.ClientID, Client: cfg.Client,
 	}, s.cfg.Topics, &s.check)
-	return intake.New(root, s, route, cfg.Intake)
+	in := intake.New(root, s, route, cfg.Intake)
+	root.Add(supervisor.Component{Name: "member of " + s.name, Start: s.awaitAnswer})
+	return in
 }
 
 // source is one member of a group.
@@ -104,6 +107,9 @@ type source struct {
 
 	maxMetadata atomic.Int64 // lowered if the broker refuses that much
 	current     atomic.Pointer[generation]
+
+	answered  chan struct{} // closed once the first request to join has ended
+	answering sync.Once
 
 	// Serve's own.
 	memberID       string
