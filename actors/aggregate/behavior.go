@@ -36,8 +36,9 @@ type Behavior[S, C, E any] struct {
 	View func(S) S
 	// SnapshotEvery is the number of commands between snapshots. Default 256.
 	SnapshotEvery int
-	// SnapshotVersion discards the stored snapshots when it changes. Raise it when Evolve changes
-	// its meaning; a change to the structure of S discards them by itself.
+	// SnapshotVersion keeps snapshots in use from one build of the program to the next, until it or
+	// the structure of S changes. If you set it, raise it whenever Evolve or an upcast changes its
+	// meaning. Default: none, so a build trusts only its own snapshots.
 	SnapshotVersion int
 	// Snapshots keeps the snapshots. Default: the event store.
 	Snapshots eventstore.Snapshots

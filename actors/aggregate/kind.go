@@ -3,7 +3,6 @@ package aggregate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
 
@@ -25,8 +24,8 @@ type Kind[S, C, E any] struct {
 	events   *catalog[E]
 	actors   *actors.Kind[request[C], Result[S, E]]
 
-	plain       bool   // whether assigning an S copies all of it
-	schema      string // of snapshots
+	plain       bool          // whether assigning an S copies all of it
+	schema      func() string // of snapshots
 	unfaithful  sync.Once
 	unreachable sync.Once
 }
@@ -48,10 +47,13 @@ func New[S, C, E any](root *supervisor.Root, name string, store eventstore.Store
 		name: name, root: root, store: store, behavior: b,
 		events: newCatalog(&fields, b.Events, b.Upcasts, b.Codec),
 		plain:  shape.Plain(state),
-		schema: fmt.Sprintf("%d-%x", b.SnapshotVersion, shape.Digest(state)),
+		schema: sync.OnceValue(func() string { return schemaOf(state, b.SnapshotVersion) }),
 	}
 	check.Add("Behavior.", fields.Err())
-	root.Add(supervisor.Component{Name: "aggregate " + name, Validate: check.Err})
+	root.Add(supervisor.Component{Name: "aggregate " + name, Validate: check.Err, Prepare: func(context.Context) error {
+		k.schema() // before a deploy can replace the program's file
+		return nil
+	}})
 	kinds.Register(root, name, store)
 	k.actors = actors.New(root, name, k.newInstance, b.Actors)
 	return k

@@ -71,7 +71,7 @@ func (k *Kind[S, C, E]) encodeSnapshot(f folded[S], last eventstore.Record) (_ [
 	if !shape.Equal(back, f.state) {
 		return nil, errors.New("it changes when it is encoded and decoded: look for unexported or interface fields")
 	}
-	return seal.Marshal(&snapshot{snapshotFormat, k.schema, f.version, checksum(last), data})
+	return seal.Marshal(&snapshot{snapshotFormat, k.schema(), f.version, checksum(last), data})
 }
 
 // loadSnapshot returns the stored state, or the empty one if that is in any doubt.
@@ -86,7 +86,7 @@ func (k *Kind[S, C, E]) loadSnapshot(ctx context.Context, key string, within bou
 	if err != nil || stored.Seq < 1 || stored.Seq > within.seq || seal.Check(stored.Body) != nil || json.Unmarshal(stored.Body, &s) != nil {
 		return folded[S]{}
 	}
-	if s.Format != snapshotFormat || s.Schema != k.schema || s.Version > within.version {
+	if s.Format != snapshotFormat || s.Schema != k.schema() || s.Version > within.version {
 		return folded[S]{}
 	}
 	last, err := k.store.Load(ctx, k.stream(key), stored.Seq-1, 1)

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -88,6 +91,25 @@ func TestASnapshotOfAnotherSchemaIsIgnored(t *testing.T) {
 		cents.SnapshotVersion = 1
 		require.Equal(t, 1000, read(t, start(t, db, cents)).Balance)
 	})
+}
+
+func TestAnotherBuildsSnapshotIsUsedOnlyUnderASnapshotVersion(t *testing.T) {
+	path, err := os.Executable()
+	require.NoError(t, err)
+	program, err := os.ReadFile(path)
+	require.NoError(t, err)
+	build := fmt.Appendf(nil, "%08x-%d", crc32.ChecksumIEEE(program), len(program))
+	for version, want := range []int{10, 3} {
+		bubble(t, func(t *testing.T, db *database) {
+			b := snapshotting()
+			b.SnapshotVersion = version
+			snapshot := fill(t, db, b, 1)
+			snapshot.Body = bytes.Replace(snapshot.Body, build, []byte("another"), 1)
+			require.NoError(t, db.SaveSnapshots(ctx, []eventstore.Snapshot{snapshot}))
+			_, records := reload(t, db, b)
+			require.Equal(t, want, records)
+		})
+	}
 }
 
 func TestASnapshotFromBeforeAStoreWasRestoredIsIgnored(t *testing.T) {
