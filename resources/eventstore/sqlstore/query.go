@@ -52,10 +52,10 @@ func transact(ctx context.Context, db *sql.DB, fn func(*sql.Tx) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it follows a commit, or an error that says more
-	if err := fn(tx); err != nil {
-		return err
+	if err = fn(tx); err == nil {
+		err = tx.Commit()
 	}
-	return tx.Commit()
+	return explainIO(err)
 }
 
 // blob keeps an empty value from being stored as NULL.

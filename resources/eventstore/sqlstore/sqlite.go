@@ -32,6 +32,8 @@ const (
 	sqliteWriterOptions = "&_pragma=page_size(2048)&_pragma=cache_size(-32768)&_pragma=wal_autocheckpoint(16384)&_pragma=journal_size_limit(67108864)"
 )
 
+const mustBeWritable = "it must be a writable file in a writable folder"
+
 // OpenSQLite returns a store in the file at path. Start-up creates the file and its tables if
 // need be, but not its folder. A new file has mode 0600. The runtime closes it.
 //
@@ -75,7 +77,13 @@ func openSQLite(ctx context.Context, db *sql.DB, path string) error {
 		return fmt.Errorf("its folder must exist: %w", err)
 	}
 	if err := createPrivately(path); err != nil {
-		return fmt.Errorf("it must be a writable file in a writable folder: %w", err)
+		return fmt.Errorf("%s: %w", mustBeWritable, err)
+	}
+	// SQLite would give its side files the same mode, and they would outlast the file's repair.
+	for _, file := range []string{path, path + "-wal", path + "-shm"} {
+		if info, err := os.Stat(file); err == nil && info.Mode()&0o200 == 0 {
+			return fmt.Errorf("%s: %s is read-only", mustBeWritable, filepath.Base(file))
+		}
 	}
 	mode, err := patiently(ctx, func() (string, error) { return first(query(ctx, db, scanOne[string], `PRAGMA journal_mode = WAL`)) })
 	if err != nil {
@@ -120,7 +128,7 @@ func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	for {
 		result, err := call()
 		if sqliteCode(err) != codes.SQLITE_BUSY {
-			return result, err
+			return result, explainIO(err)
 		}
 		if err := pause.For(ctx, time.Millisecond); err != nil {
 			return result, fmt.Errorf("another connection holds the lock: %w", err)
@@ -138,9 +146,17 @@ func sqliteCode(err error) int {
 func explainSQLite(err error) error {
 	switch sqliteCode(err) {
 	case codes.SQLITE_CANTOPEN, codes.SQLITE_READONLY, codes.SQLITE_PERM:
-		return fmt.Errorf("it must be a writable file in a writable folder: %w", err)
+		return fmt.Errorf("%s: %w", mustBeWritable, err)
 	case codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT:
 		return fmt.Errorf("the file is corrupt, or is not a SQLite database: %w", err)
+	}
+	return err
+}
+
+// explainIO adds to "disk I/O error", which is all that SQLite says of a quota or a limit on files.
+func explainIO(err error) error {
+	if sqliteCode(err) == codes.SQLITE_IOERR {
+		return fmt.Errorf("the disk may be full, over a quota or failing: %w", err)
 	}
 	return err
 }
