@@ -8,7 +8,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: help run serve test integration chaos lint bench
+.PHONY: help run serve test integration chaos soak fuzz lint bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,6 +32,17 @@ SEED ?= $(shell date +%s)
 
 chaos: ## Inject 208 faults into three processes on four pairs of broker and store
 	go test -tags integration -timeout 1h -count 1 -v ./integration/chaos -seed $(SEED) -rounds 4 -faults 13
+
+FUZZTIME := 15s
+
+fuzz: ## Fuzz every decoder, each for FUZZTIME
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func||' | while read -r folder name; do \
+		echo "$$folder $$name"; \
+		go test $$folder -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x -parallel 1 || exit; \
+	done
+
+soak: ## Overload a service tenfold, and run one for ten minutes with key churn
+	go test -tags integration -timeout 30m -count 1 -parallel 3 -v ./integration/faults -run 'Overload|Soak' -full
 
 lint: $(GOLANGCI) ## Run go vet and golangci-lint
 	go vet -tags integration ./...
