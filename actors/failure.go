@@ -65,7 +65,7 @@ func (w *worker[M, R]) fail(c *cell[M, R], e *envelope[M, R], err error, past tr
 	k := w.kind
 	var none R
 	if k.gate.Forced() {
-		w.setback = &setback{err: errForced}
+		w.setback = &setback{err: shutdown.ErrForced}
 		return
 	}
 	if e.ticket != nil && e.ticket.state.Load() == queued {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/lull-go/lull/internal/admission"
+	"github.com/lull-go/lull/shutdown"
 )
 
 // evictor returns a visit that passivates the chosen idle keys, unless it is for the stop to do.
@@ -46,7 +47,7 @@ func (w *worker[M, R]) passivate(c *cell[M, R]) {
 	k := w.kind
 	w.begun.Add(1)
 	if k.gate.Forced() {
-		w.setback = &setback{err: errForced}
+		w.setback = &setback{err: shutdown.ErrForced}
 		return
 	}
 	w.hookErr = k.bounded(&c.self, c.actor.(Passivator).Passivate)

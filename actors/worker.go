@@ -11,6 +11,7 @@ import (
 	"github.com/lull-go/lull/internal/guard"
 	"github.com/lull-go/lull/internal/telemetry"
 	"github.com/lull-go/lull/mailbox"
+	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 )
 
@@ -56,8 +57,6 @@ type sighting struct {
 	since    time.Time
 	reported bool
 }
-
-var errForced = errors.New("the stop was forced")
 
 func (k *Kind[M, R]) hire(w *mailbox.Worker) func(shard int) {
 	return (&worker[M, R]{Worker: w, kind: k}).serve
@@ -155,7 +154,7 @@ func (w *worker[M, R]) handle(c *cell[M, R], mail []envelope[M, R]) (err error) 
 		// begun also knows that it never will be.
 		w.begun.Add(1)
 		if k.gate.Forced() {
-			return errForced
+			return shutdown.ErrForced
 		}
 		e := &mail[w.consumed]
 		if c.actor == nil {
@@ -210,7 +209,7 @@ func (w *worker[M, R]) handlePlain(c *cell[M, R], mail []envelope[M, R]) error {
 			return nil
 		}
 		if w.begun.Add(1); k.gate.Forced() {
-			return errForced
+			return shutdown.ErrForced
 		}
 	}
 }
@@ -259,7 +258,7 @@ func (w *worker[M, R]) activate(c *cell[M, R]) error {
 			return err
 		}
 		if w.kind.gate.Forced() {
-			return errForced
+			return shutdown.ErrForced
 		}
 	}
 	c.actor = actor

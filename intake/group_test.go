@@ -47,7 +47,7 @@ func TestAnIntakeInAGroupRestartsWithItsSiblingAndReadsOn(t *testing.T) {
 			}
 		}})
 		source := &countedQueue{queue: queue{make(chan intake.Record), make(chan int64, 1)}}
-		intake.New(root, source, intake.To(meters, intake.JSON[float64]), intake.Config{Group: group})
+		intake.New(root, source, intake.To(meters, intake.JSON[float64]), intake.Config{Supervisor: group})
 		require.NoError(t, root.Start(t.Context()))
 
 		synctest.Wait()

@@ -32,9 +32,9 @@ type Config struct {
 	DrainTimeout time.Duration
 	// Backoff spaces the attempts to reach a source that fails. Default 100 ms, doubling to 3 s.
 	Backoff policy.Backoff
-	// Group makes the intake a child of that group, whose policy and strategy then say what happens
+	// Supervisor makes the intake a child of that group, whose policy and strategy then say what happens
 	// when its source stops serving. By default it is restarted alone, for as long as it takes.
-	Group *supervisor.Group
+	Supervisor *supervisor.Group
 }
 
 func (c Config) resolve(check *settings.Check) Config {
@@ -107,8 +107,8 @@ func New(root *supervisor.Root, source Source, route Route, cfg Config) *Intake 
 	in.patient = within(in.settling)
 	in.serving = within(in.patient)
 	in.fetching = within(in.serving)
-	if cfg.Group != nil {
-		cfg.Group.Add(supervisor.Worker{Name: in.traits.Name, Run: in.serveInGroup, Until: supervisor.UntilStopped})
+	if cfg.Supervisor != nil {
+		cfg.Supervisor.Add(supervisor.Worker{Name: in.traits.Name, Run: in.serveInGroup, Until: supervisor.UntilStopped})
 	}
 	if route.intake != nil {
 		*route.intake = in.traits.Name
@@ -171,7 +171,7 @@ func (in *Intake) Parts() (parts []Part) {
 }
 
 func (in *Intake) start(context.Context) error {
-	if in.cfg.Group == nil {
+	if in.cfg.Supervisor == nil {
 		go in.serveAlone(in.beginServing())
 	}
 	return nil

@@ -14,9 +14,6 @@ import (
 	"github.com/lull-go/lull/resources/producer"
 )
 
-// IDHeader is the header that holds a record's id. This module's producers always set it.
-const IDHeader = producer.IDHeader
-
 // maxIDLength is the longest id that is used as it stands.
 const maxIDLength = 256
 
@@ -54,11 +51,11 @@ func (r *Record) Source() string {
 	return r.Stream + "@" + strconv.FormatInt(r.Offset, 10)
 }
 
-// ID is the same on every delivery of the record. It is the [IDHeader] if there is one, hashed if
+// ID is the same on every delivery of the record. It is the [producer.IDHeader] if there is one, hashed if
 // it is long or not text. Otherwise it is a hash of the record's place, time and content, as a topic
 // that is made anew reuses places.
 func (r *Record) ID() string {
-	id := r.Header(IDHeader)
+	id := r.Header(producer.IDHeader)
 	if id != "" && len(id) <= maxIDLength && utf8.ValidString(id) && !strings.Contains(id, "\x00") {
 		return id
 	}

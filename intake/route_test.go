@@ -84,7 +84,7 @@ func TestADecoderCanRejectARecord(t *testing.T) {
 
 func TestAnIDIsItsHeaderOrTellsRecordsApart(t *testing.T) {
 	withID := func(id string) intake.Record {
-		return intake.Record{Headers: []actors.Header{{Name: intake.IDHeader, Value: []byte(id)}}}
+		return intake.Record{Headers: []actors.Header{{Name: producer.IDHeader, Value: []byte(id)}}}
 	}
 	require.Equal(t, "order-7", new(withID("order-7")).ID())
 

@@ -14,8 +14,8 @@ var (
 	ErrOutcomeUnknown = errors.New("outcome unknown")
 	// ErrTooLarge refuses an item that no batch could hold.
 	ErrTooLarge = errors.New("too large")
-	// ErrBacklog refuses an item that cannot wait for room.
-	ErrBacklog = errors.New("too many items are pending")
+	// ErrFull refuses an item that cannot wait for room.
+	ErrFull = errors.New("too many items are pending")
 )
 
 // writeError matches its fate and whatever its cause does, but never the other fate. So it has no

@@ -25,7 +25,7 @@ func (w *Writer[T]) enter(ctx context.Context, p *pending[T], l *lane[T], wait b
 		w.push(p, l)
 		return nil
 	case !wait:
-		return ErrBacklog
+		return ErrFull
 	}
 	verdict := make(chan error, 1)
 	place := w.waiters.PushBack(waiter[T]{p, l, verdict})

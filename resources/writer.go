@@ -136,7 +136,7 @@ func (w *Writer[T]) Submit(ctx context.Context, item T, done func(error)) error 
 	return w.enqueue(ctx, &pending[T]{item: item, done: done}, true)
 }
 
-// TrySubmit is Submit, but returns [ErrBacklog] rather than wait.
+// TrySubmit is Submit, but returns [ErrFull] rather than wait.
 func (w *Writer[T]) TrySubmit(item T, done func(error)) error {
 	return w.enqueue(context.Background(), &pending[T]{item: item, done: done}, false)
 }

@@ -103,7 +103,7 @@ func TestAFullWriterMakesSendersWaitInOrderOrRefusesThem(t *testing.T) {
 				g := r.gated(cfg)
 				g.write("aa")
 				require.NoError(t, g.TrySubmit("bb", nil))
-				requireFate(t, g.TrySubmit("no", nil), resources.ErrNotWritten, resources.ErrBacklog)
+				requireFate(t, g.TrySubmit("no", nil), resources.ErrNotWritten, resources.ErrFull)
 				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 				defer cancel()
 				requireFate(t, g.Submit(ctx, "no", nil), resources.ErrNotWritten, context.DeadlineExceeded)

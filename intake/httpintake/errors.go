@@ -61,7 +61,7 @@ func Explain(err error) (status int, text string) {
 		return http.StatusUnprocessableEntity, "this Idempotency-Key was used before, for a different request"
 	case is(resources.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge, "the request is too large to store"
-	case is(actors.ErrNotHandled, actors.ErrFull, resources.ErrBacklog,
+	case is(actors.ErrNotHandled, actors.ErrFull, resources.ErrFull,
 		supervisor.ErrStopping, supervisor.ErrNotStarted, context.Canceled, context.DeadlineExceeded):
 		// This does not say that nothing was changed: an earlier send of the same request may have run.
 		return http.StatusServiceUnavailable, "the service is stopping or overloaded" + repeat

@@ -39,7 +39,7 @@ func TestEachErrorHasItsAnswerAndOnlyTheClientsOwnShowDetails(t *testing.T) {
 			errors.Join(actors.ErrMaybeHandled, supervisor.ErrStopping), errors.Join(actors.ErrMaybeHandled, resources.ErrTooLarge),
 		}},
 		{503, "the service is stopping or overloaded: repeat the request with the same Idempotency-Key", []error{
-			actors.ErrNotHandled, actors.ErrFull, resources.ErrBacklog,
+			actors.ErrNotHandled, actors.ErrFull, resources.ErrFull,
 			supervisor.ErrStopping, supervisor.ErrNotStarted, context.Canceled, context.DeadlineExceeded,
 		}},
 		{500, "internal error", []error{errors.New("no such table"), &policy.PanicError{Value: "nil map"}, actors.ErrCycle}},

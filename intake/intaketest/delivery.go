@@ -79,7 +79,7 @@ func headersAndOrigin(r *trial) {
 	handle, origins := withOrigins(slowly(0))
 	s := r.start(release{handle: handle})
 	messages := r.compose([]string{"a", "a"})
-	messages[0].Headers = []actors.Header{{Name: "tenant", Value: []byte("Zürich & co")}, {Name: intake.IDHeader, Value: []byte("id-1")}}
+	messages[0].Headers = []actors.Header{{Name: "tenant", Value: []byte("Zürich & co")}, {Name: producer.IDHeader, Value: []byte("id-1")}}
 	require.NoError(r, r.send(messages...))
 	r.awaitCount(ended, 2)
 

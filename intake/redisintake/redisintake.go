@@ -34,10 +34,10 @@ type Config struct {
 	Streams []string
 	// Group is the consumer group. A new one begins at each stream's oldest entry.
 	Group string
-	// Lease is how long a reader that has gone silent keeps its streams. Default 10 s.
-	Lease time.Duration
+	// SessionTimeout is how long a reader that has gone silent keeps its streams. Default 10 s.
+	SessionTimeout time.Duration
 	// MinIdle is how long a reader that did not stop cleanly must have been inactive before its
-	// pending entries are taken over. Default: as Lease.
+	// pending entries are taken over. Default: as SessionTimeout.
 	MinIdle time.Duration
 
 	// Intake holds the settings that every intake has.
@@ -58,14 +58,14 @@ func New(root *supervisor.Root, cfg Config, route intake.Route) *intake.Intake {
 }
 
 func newSource(root *supervisor.Root, cfg Config) *source {
-	s := &source{root: root, streams: slices.Clone(cfg.Streams), group: cfg.Group, lease: cfg.Lease, minIdle: cfg.MinIdle}
+	s := &source{root: root, streams: slices.Clone(cfg.Streams), group: cfg.Group, lease: cfg.SessionTimeout, minIdle: cfg.MinIdle}
 	s.name = "redis " + s.streams.String() + " as " + s.group
 	s.logger = root.Logger().With("intake", s.name)
 	s.streams.Check(&s.check)
 	s.check.Require(s.group != "", "Group is empty")
-	settings.Default(&s.check, "Lease", &s.lease, 10*time.Second)
+	settings.Default(&s.check, "SessionTimeout", &s.lease, 10*time.Second)
 	settings.Default(&s.check, "MinIdle", &s.minIdle, s.lease)
-	s.check.Require(s.lease >= shortestLease, "Lease is %v: it must be at least %v", s.lease, shortestLease)
+	s.check.Require(s.lease >= shortestLease, "SessionTimeout is %v: it must be at least %v", s.lease, shortestLease)
 
 	s.client = redisclient.New(root, "client of "+s.name, redisclient.Config{
 		Addr: cfg.Addr, Username: cfg.Username, Password: cfg.Password, TLS: cfg.TLS, Client: cfg.Client, Blocking: len(s.streams),

@@ -32,7 +32,7 @@ type stream struct {
 
 func newStream(t *testing.T, values ...string) stream {
 	server, root := miniredis.RunT(t), supervisor.New(supervisor.Config{QuietPeriod: supervisor.NoQuietPeriod})
-	s := stream{t, newSource(root, Config{Addr: server.Addr(), Streams: []string{"s"}, Group: "g", Lease: time.Hour}), server}
+	s := stream{t, newSource(root, Config{Addr: server.Addr(), Streams: []string{"s"}, Group: "g", SessionTimeout: time.Hour}), server}
 	t.Cleanup(func() {
 		_, err := root.Stop(context.Background())
 		require.NoError(t, err)
@@ -168,7 +168,7 @@ func TestMistakesComeBackFromStart(t *testing.T) {
 		"Streams holds an empty name":   {Addr: addr, Streams: []string{""}},
 		"Streams holds a name twice":    {Addr: addr, Streams: []string{"a", "b", "a"}},
 		"the limit is 1024":             {Addr: addr, Streams: make([]string, 1025)},
-		"Lease is 10ns":                 {Addr: addr, Lease: 10},
+		"SessionTimeout is 10ns":        {Addr: addr, SessionTimeout: 10},
 		"MinIdle is -1ns":               {Addr: addr, MinIdle: -1},
 		"PoolSize is 3: 2 streams need": {Client: small, Streams: []string{"a", "b"}},
 		"Client is a *redis.Ring":       {Client: ring},

@@ -96,7 +96,7 @@ func TestALostReplySkipsAndRepeatsNothingThoughTheClientRetries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, 1)
-			s := r.start(setup{Config: redisintake.Config{Client: r.faultyClient(f), Lease: time.Hour}})
+			s := r.start(setup{Config: redisintake.Config{Client: r.faultyClient(f), SessionTimeout: time.Hour}})
 			if f.halfOpen {
 				r.awaitLog("works again") // both reads would now be waiting, the broken one first in line
 			}
@@ -139,7 +139,7 @@ func TestARestartOfRedisIsRiddenOut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, keys := newRig(t, 2, servers.Private()), manyKeys(20)
 			held := r.newGate()
-			s := r.start(setup{Config: redisintake.Config{Lease: lease}, before: held.wait})
+			s := r.start(setup{Config: redisintake.Config{SessionTimeout: lease}, before: held.wait})
 			p := r.startProducer(redisproducer.Config{Addr: r.server.URL, Streams: r.streams})
 			r.publish(slices.Concat(keys, keys)...)
 			r.await("the entries to be read", func() bool { return r.pending() == 40 })
@@ -176,7 +176,7 @@ func TestRedisRefusesAReaderWhoseLeaseItNoLongerHas(t *testing.T) {
 	r := newRig(t, 1, servers.Private())
 	held := r.newGate()
 	r.publish("a")
-	r.start(setup{Config: redisintake.Config{Lease: time.Hour}, before: held.wait})
+	r.start(setup{Config: redisintake.Config{SessionTimeout: time.Hour}, before: held.wait})
 	<-held.reached
 
 	// The reader's own clock says that it has most of an hour left.

@@ -72,7 +72,7 @@ func TestStreamsSpreadOverMembersThatComeAndGoWhileEachKeyKeepsItsOrder(t *testi
 func TestALeaseIsKeptWhileAHandlerOutlastsIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
-	held, cfg := r.newGate(), redisintake.Config{Lease: shortLease}
+	held, cfg := r.newGate(), redisintake.Config{SessionTimeout: shortLease}
 	r.publish("a", "a")
 	first := r.start(setup{Config: cfg, before: held.wait})
 	<-held.reached
@@ -85,7 +85,7 @@ func TestALeaseIsKeptWhileAHandlerOutlastsIt(t *testing.T) {
 
 func TestAfterACleanStopPendingEntriesComeFirstAndAtOnce(t *testing.T) {
 	r := newRig(t, 1)
-	cfg := redisintake.Config{Lease: time.Hour}
+	cfg := redisintake.Config{SessionTimeout: time.Hour}
 	r.publish("a", "a", "a")
 	first := r.start(setup{Config: cfg, before: func(context.Context, string, int) error { return assert.AnError }})
 	r.await("the entries to be read", func() bool { return r.pending() == 3 })

@@ -99,7 +99,7 @@ func TestEntriesThatAnotherProgramDesertsLaterAreTakenOver(t *testing.T) {
 	r := newRig(t, 1)
 	held := r.newGate()
 	r.publish("a")
-	r.start(setup{Config: redisintake.Config{Lease: shortLease, Intake: intake.Config{MaxRecords: 1}}, before: held.wait})
+	r.start(setup{Config: redisintake.Config{SessionTimeout: shortLease, Intake: intake.Config{MaxRecords: 1}}, before: held.wait})
 	<-held.reached
 	r.publish("b", "b")
 	r.readAs("another-program")

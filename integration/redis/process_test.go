@@ -44,7 +44,7 @@ func read(addr, stream string) {
 			return struct{}{}, nil
 		}
 	}, actors.Config{})
-	redisintake.New(root, redisintake.Config{Addr: addr, Streams: []string{stream}, Group: group, Lease: shortLease},
+	redisintake.New(root, redisintake.Config{Addr: addr, Streams: []string{stream}, Group: group, SessionTimeout: shortLease},
 		intake.To(kind, intake.JSON[int]))
 	log.Println(root.Run(ctx))
 }
@@ -69,7 +69,7 @@ func TestACrashedReadersEntriesComeFirstOnceTheyHaveBeenIdle(t *testing.T) {
 	crashed.Wait()
 
 	r.publish("a", "b")
-	r.start(setup{Config: redisintake.Config{Lease: shortLease, MinIdle: minIdle}})
+	r.start(setup{Config: redisintake.Config{SessionTimeout: shortLease, MinIdle: minIdle}})
 	r.await("the successor", func() bool { return len(r.history("a"))+len(r.history("b")) > 0 })
 	require.GreaterOrEqual(t, time.Since(beforeTheRead), minIdle)
 	r.requireEachOnceInOrder()
@@ -82,7 +82,7 @@ func TestAReaderPausedPastItsLeaseReadsStartsAndAcknowledgesNothingMore(t *testi
 	paused.Signal(syscall.SIGSTOP)
 
 	held := r.newGate()
-	r.start(setup{Config: redisintake.Config{Lease: shortLease, Intake: intake.Config{MaxRecords: 3}}, before: held.wait})
+	r.start(setup{Config: redisintake.Config{SessionTimeout: shortLease, Intake: intake.Config{MaxRecords: 3}}, before: held.wait})
 	<-held.reached
 	r.publish("b") // which the successor has no room for
 	paused.Signal(syscall.SIGUSR1)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lull-go/lull/bench"
-	"github.com/lull-go/lull/bench/storebench"
+	"github.com/lull-go/lull/bench/suite"
 	"github.com/lull-go/lull/integration/internal/servers"
 )
 
@@ -25,7 +25,7 @@ func TestTheWorkloadsOnServersRunWithoutFaults(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv(c.variable, c.start(t).URL)
-			chosen := slices.DeleteFunc(storebench.Workloads(), func(w bench.Workload) bool { return !strings.HasSuffix(w.Name, "-"+name) })
+			chosen := slices.DeleteFunc(suite.Workloads(), func(w bench.Workload) bool { return !strings.HasSuffix(w.Name, "-"+name) })
 			report, err := bench.Run(t.Context(), bench.Options{Runs: 1}, chosen...)
 			require.NoError(t, err)
 			require.Len(t, report.Results, 2)

@@ -52,7 +52,7 @@ func (s *service) consume(route intake.Route) {
 		for part := range setup.Parts {
 			streams = append(streams, setup.Stream(part))
 		}
-		redisintake.New(s.root, redisintake.Config{Addr: s.BrokerAddr, Streams: streams, Group: setup.Group, Lease: lease, Intake: common}, route)
+		redisintake.New(s.root, redisintake.Config{Addr: s.BrokerAddr, Streams: streams, Group: setup.Group, SessionTimeout: lease, Intake: common}, route)
 	default:
 		client := sqs.NewFromConfig(awsclient.Own(s.root, setup.AWS(s.BrokerAddr)))
 		sqsintake.New(s.root, sqsintake.Config{Client: client, Queue: setup.Queue, Visibility: lease, Wait: lease / 2, Intake: common}, route)

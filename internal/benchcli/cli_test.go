@@ -1,4 +1,4 @@
-package cli_test
+package benchcli_test
 
 import (
 	"context"
@@ -13,12 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lull-go/lull/bench"
-	"github.com/lull-go/lull/bench/cli"
+	"github.com/lull-go/lull/internal/benchcli"
 )
 
-func execute(t *testing.T, more cli.Additions, args string) (string, error) {
+func execute(t *testing.T, more benchcli.Additions, args string) (string, error) {
 	t.Helper()
-	var c cli.Command
+	var c benchcli.Command
 	if _, err := kong.Must(&c).Parse(strings.Fields(args)); err != nil {
 		return "", err
 	}
@@ -27,8 +27,8 @@ func execute(t *testing.T, more cli.Additions, args string) (string, error) {
 	return out.String(), err
 }
 
-func withWorkload(faults bench.Faults) cli.Additions {
-	return cli.Additions{Workloads: []bench.Workload{{
+func withWorkload(faults bench.Faults) benchcli.Additions {
+	return benchcli.Additions{Workloads: []bench.Workload{{
 		Name: "store", Engines: []string{bench.Lull},
 		Targets: []bench.Target{{Metric: "requests_per_op", Bound: 0.25}},
 		Prepare: func(context.Context) (bench.Trial, error) {
@@ -67,7 +67,7 @@ func TestEveryFlagReachesTheLoad(t *testing.T) {
 		"keys=9 key-length=12 skew=uniform senders=2 hops=2 failing=0.5 backoff=1µs messages=20",
 		"keys=1 key-length=12 skew=uniform senders=1 slo=1m0s duration=1ms",
 	} {
-		out, err := execute(t, cli.Additions{}, "-n 1 -e lanes --json --"+strings.ReplaceAll(settings, " ", " --"))
+		out, err := execute(t, benchcli.Additions{}, "-n 1 -e lanes --json --"+strings.ReplaceAll(settings, " ", " --"))
 		require.NoError(t, err)
 		var rows []struct{ Settings string }
 		require.NoError(t, json.Unmarshal([]byte(out), &rows))
@@ -77,7 +77,7 @@ func TestEveryFlagReachesTheLoad(t *testing.T) {
 
 func TestAnAlteredWorkloadHasNoTargets(t *testing.T) {
 	for flag, judged := range map[string]bool{"": true, "--key-capacity 9999": false} {
-		out, err := execute(t, cli.Additions{}, "-w hot -e lull -n 1 --messages 100 --duration 1ms "+flag)
+		out, err := execute(t, benchcli.Additions{}, "-w hot -e lull -n 1 --messages 100 --duration 1ms "+flag)
 		require.NoError(t, err)
 		require.Equal(t, judged, strings.Contains(out, "lull's target"), out)
 	}
@@ -119,8 +119,8 @@ func TestMistakesAreNamedBeforeAnythingRuns(t *testing.T) {
 }
 
 func ExampleCommand() {
-	c := cli.Command{Workload: []string{"hot", "cold"}, List: true}
-	if err := c.Execute(context.Background(), os.Stdout, cli.Additions{}); err != nil {
+	c := benchcli.Command{Workload: []string{"hot", "cold"}, List: true}
+	if err := c.Execute(context.Background(), os.Stdout, benchcli.Additions{}); err != nil {
 		log.Fatal(err)
 	}
 	// Output:
