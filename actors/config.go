@@ -13,11 +13,12 @@ import (
 type Config struct {
 	// KeyCapacity bounds one key's messages, the running one included. Default 4,096.
 	KeyCapacity int
-	// Capacity bounds the messages of all keys together. Default 131,072. Records from an intake
-	// count toward neither bound: the intake's demand bounds them.
+	// Capacity bounds the messages of all keys together. Senders can begin to wait at seven eighths of
+	// it. Records from an intake count toward neither bound: the intake's demand bounds them. Default
+	// 131,072.
 	Capacity int
-	// Reserve is how far a handler's send, which never waits, may exceed either bound.
-	// Default 16,384.
+	// Reserve is how far a handler's send, which never waits, may exceed either bound before it gets
+	// [ErrFull]. Default 16,384.
 	Reserve int
 	// Concurrency bounds the handlers that run at once. One that waits on an Ask does not count.
 	// Default 16,384.
@@ -28,7 +29,8 @@ type Config struct {
 	MaxResident int
 	// IdleTimeout is how long an actor is kept with no messages. Default 5 min.
 	IdleTimeout time.Duration
-	// AskTimeout bounds an Ask, besides its context. Default 10 s.
+	// AskTimeout bounds an Ask, besides its context. One that has not started by three quarters of the
+	// time gets [ErrNotHandled], so an overloaded key still answers those that it starts. Default 10 s.
 	AskTimeout time.Duration
 	// HandlerTimeout cancels a handler's context after this long. Default none.
 	HandlerTimeout time.Duration
@@ -37,10 +39,11 @@ type Config struct {
 	// Policy says how failures are met.
 	Policy policy.Policy
 	// Strategy is a Proto.Actor strategy that decides in place of Policy's rules and attempts. Its
-	// "resume" retries, "restart" retries on a new actor, and "stop" parks the key; it sees that key
-	// as its only child. Back-off, the breaker and the marks of package policy still apply.
+	// "resume" retries, "restart" retries on a new actor, and "stop" parks the key; it sees that key as
+	// its only child. Back-off, the breaker and the marks of package policy still apply. Default none.
 	Strategy actor.SupervisorStrategy
 	// DeadLetters stores the messages whose attempts have run out. With none, their key is parked.
+	// Default none.
 	DeadLetters DeadLetterSink
 }
 

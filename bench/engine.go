@@ -56,14 +56,14 @@ type Setup struct {
 
 // Tuning holds the settings of the built-in engines. Zero is each engine's default.
 type Tuning struct {
-	// KeyCapacity, Capacity, Concurrency and MaxResident are lull's: see [actors.Config].
+	// KeyCapacity, Capacity, Concurrency and MaxResident are lull's. Default: as in [actors.Config].
 	KeyCapacity, Capacity, Concurrency, MaxResident int
 	// Metrics gives lull an OpenTelemetry meter provider.
 	Metrics bool
 	// Lanes is the number of channels that the lanes engine hashes keys onto. Default 64.
 	Lanes int
-	// Buffer is the capacity of each channel in the lanes and goroutine engines. By default it
-	// suits the number of channels.
+	// Buffer is the capacity of each channel in the lanes and goroutine engines. Default 8 to 1,024, to
+	// suit the number of channels.
 	Buffer int
 }
 

@@ -42,15 +42,16 @@ type Load struct {
 	Cost Cost
 	// Spin makes handlers use the processor for their time. By default they sleep.
 	Spin bool
-	// SlowKeys is how many keys take SlowCost (default 20 ms) in place of Cost. Latency leaves them out.
+	// SlowKeys is how many keys take SlowCost in place of Cost. Latency leaves them out. Default none.
 	SlowKeys int
+	// SlowCost is their handler's time. Default 20 ms.
 	SlowCost time.Duration
 	// Hops is how many times handlers send a message on, each time to one of Keys further keys. Rates
 	// and latencies are those of whole chains. Default none.
 	Hops int
-	// Failing is the share of messages whose first attempt fails, from 0 to 1. Each is retried in
-	// place after Backoff (default 1 ms), less jitter.
+	// Failing is the share of messages whose first attempt fails, from 0 to 1. Default none.
 	Failing float64
+	// Backoff, less jitter, is the time after which each is retried in place. Default 1 ms.
 	Backoff time.Duration
 
 	// Senders is the number of goroutines that send. Default 2; a trace has one.
@@ -59,19 +60,21 @@ type Load struct {
 	Batch int
 	// Ask makes each sender wait for its message to be handled.
 	Ask bool
-	// Rate is the arrivals per second. By default the loop is closed: senders go as fast as they are let.
+	// Rate is the arrivals per second. Without it the loop is closed: senders go as fast as they are
+	// let. Default none.
 	Rate float64
 	// SLO looks for the highest Rate at which the 99th percentile of latency is within this time.
+	// Default none.
 	SLO time.Duration
 
 	// Duration is about how long a run is timed for. Default 300 ms, or 1 s at a Rate or an SLO.
 	Duration time.Duration
-	// Messages fixes the number of messages timed, in place of Duration.
+	// Messages fixes the number of messages timed, in place of Duration. Default none.
 	Messages int
 
 	// Trace replays a file, in place of Keys, KeyLength and Skew.
 	Trace Trace
-	// Speed scales the pace of a trace that has times. Default 1; +Inf closes the loop.
+	// Speed scales the pace of a trace that has times; +Inf closes the loop. Default 1.
 	Speed float64
 
 	// Procs is GOMAXPROCS during a run. Default: unchanged.

@@ -30,10 +30,12 @@ type Config struct {
 	// DrainTimeout is how long running handlers get when their part goes to another process, and
 	// then how long the last acknowledgements get. Default 10 s.
 	DrainTimeout time.Duration
-	// Backoff spaces the attempts to reach a source that fails. Default 100 ms, doubling to 3 s.
+	// Backoff spaces the attempts to reach a source that fails. Default 100 ms, doubling to 3 s or to
+	// Min if that is longer.
 	Backoff policy.Backoff
 	// Supervisor makes the intake a child of that group, whose policy and strategy then say what happens
-	// when its source stops serving. By default it is restarted alone, for as long as it takes.
+	// when its source stops serving. With none it is restarted alone, for as long as it takes. Default
+	// none.
 	Supervisor *supervisor.Group
 }
 

@@ -32,7 +32,7 @@ type Traits struct {
 	// System names the sort of source, such as "kafka", for telemetry.
 	System string
 	// Destination and Group name its topics, streams or queue, and its consumer group, for
-	// telemetry. Destination defaults to Name.
+	// telemetry. Default: Name, and no group.
 	Destination, Group string
 	// Durable says that the source keeps what it has not delivered. A stop suspends such a source
 	// at once. Any other is read until admission closes.
@@ -41,7 +41,7 @@ type Traits struct {
 	// this process's own work. It must hold back everything else once the stop has begun.
 	Unsuspended bool
 	// Linger is how long acknowledgements may wait for company. They go sooner if a quarter of the
-	// demand is waiting, or the term ends.
+	// demand is waiting, or the term ends. Default none.
 	Linger time.Duration
 }
 

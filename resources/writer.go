@@ -32,7 +32,7 @@ type WriterConfig[T any] struct {
 	MaxBytes int
 	// MaxPending bounds the items waiting or in flight. Default 65,536.
 	MaxPending int
-	// MaxPendingBytes bounds their size. Default 64 MiB.
+	// MaxPendingBytes bounds their size. Default 64 MiB, or MaxBytes if that is larger.
 	MaxPendingBytes int
 	// Timeout bounds one call of Write. Default 30 s.
 	Timeout time.Duration

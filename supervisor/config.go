@@ -22,24 +22,26 @@ type Config struct {
 	// StopTimeout bounds a graceful stop from the moment it begins. The last call comes at half
 	// of it, and force at its end. Default 25 s.
 	StopTimeout time.Duration
-	// QuietPeriod is how long a stop must see no work before it closes admission. Default 100 ms.
+	// QuietPeriod is how long a stop must see no work before it closes admission. [NoQuietPeriod] means
+	// none. Default 100 ms.
 	QuietPeriod time.Duration
 	// ListenerDelay keeps listeners open after readiness has turned false, so that a load
 	// balancer can notice. It must be under half of StopTimeout. Default none.
 	ListenerDelay time.Duration
 	// ForceTimeout bounds the clean-up after a force. Default 2 s.
 	ForceTimeout time.Duration
-	// Logger gets all logs. Default [slog.Default].
+	// Logger gets all logs, Proto.Actor's too. A healthy runtime logs nothing at info level. Default
+	// [slog.Default].
 	Logger *slog.Logger
-	// Observer is told of every [Event], in order, on a goroutine of its own. Nothing waits for
-	// it, so its last calls may come just after Stop has returned. If it falls 4,096 events
-	// behind, it misses further ones but for changes of phase.
+	// Observer is told of every [Event], in order, on a goroutine of its own. Nothing waits for it, so
+	// its last calls may come just after Stop has returned. If it falls 4,096 events behind, it misses
+	// further ones but for changes of phase. Default none.
 	Observer func(Event)
 	// MeterProvider gets the runtime's metrics. Shut it down after the stop, so that it can export
-	// the report. Default none: the global provider is never used.
+	// the report. The global provider is never used. Default none.
 	MeterProvider metric.MeterProvider
-	// TracerProvider gets the runtime's spans. Default none, and a sender's trace is passed on all
-	// the same.
+	// TracerProvider gets the runtime's spans. Without one, a sender's trace is still passed on. Default
+	// none.
 	TracerProvider trace.TracerProvider
 	// System is the Proto.Actor system to live in. It is never shut down. Default: a private one.
 	System *actor.ActorSystem

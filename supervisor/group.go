@@ -17,7 +17,8 @@ type Worker struct {
 	// Run works until ctx ends. An error or a panic before then is a failure; nil means that the
 	// work is done. Work that must not be cut short takes a [Root.Lease].
 	Run func(ctx context.Context) error
-	// Until is the point of a stop at which ctx ends. Default [UntilClosed].
+	// Until is the point of a stop at which ctx ends: [UntilSuspended], [UntilClosed] or [UntilStopped].
+	// Default [UntilClosed].
 	Until Until
 }
 
@@ -38,6 +39,7 @@ const (
 // GroupConfig says how a group meets its children's failures. The zero value restarts a child
 // alone, with back-off, for as long as it takes.
 type GroupConfig struct {
+	// Strategy says which children restart when one fails. Default [policy.OneForOne].
 	Strategy policy.Strategy
 	// Policy decides as [policy.Policy.DecideChild] does. To escalate is to fail the whole group,
 	// which is a failure of a child in the group above, or else fatal to the runtime.

@@ -27,12 +27,13 @@ type Behavior[S, C, E any] struct {
 	// Events holds a value of each type of event. An event is stored under its type's name, or
 	// under what its EventName() string method returns. That name must never change its meaning.
 	Events []E
-	// Upcasts read events that were stored under other names, or in older shapes.
+	// Upcasts read events that were stored under other names, or in older shapes. Default none.
 	Upcasts []Upcaster[E]
 	// Codec encodes events and snapshots. Default JSON.
 	Codec Codec
 	// View trims the state that a caller gets a deep copy of. The cost of that copy grows with the
-	// state, so a large one can leave out what callers do not need. It must change nothing.
+	// state, so a large one can leave out what callers do not need. It must change nothing. Default: the
+	// whole state.
 	View func(S) S
 	// SnapshotEvery is the number of commands between snapshots. Default 256.
 	SnapshotEvery int
@@ -60,9 +61,9 @@ type Meta struct {
 type Request struct {
 	// ID is the caller's request id, or a random one.
 	ID string
-	// Correlation names the flow that the command is part of. Default ID.
+	// Correlation names the flow that the command is part of. Without [CausedBy] it is ID.
 	Correlation string
-	// Causation names what directly caused the command. Default ID.
+	// Causation names what directly caused the command. Without [CausedBy] it is ID.
 	Causation string
 	Metadata  map[string]string
 }

@@ -19,8 +19,8 @@ type Option func(*config)
 // length, the read fails with an [http.MaxBytesError] and the handler's error status becomes 413.
 func MaxBodyBytes(limit int64) Option { return func(c *config) { c.maxBody = limit } }
 
-// Name names the intake in errors and reports. Default "http" and the server's Addr, so two
-// servers on port 0 of one host need it.
+// Name names the intake in errors and reports. It must be unique, so two servers on port 0 of one
+// host need it. Default "http" and the server's Addr.
 func Name(name string) Option { return func(c *config) { c.name = name } }
 
 type config struct {

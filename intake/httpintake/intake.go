@@ -31,11 +31,17 @@ type Intake struct {
 	served   chan struct{} // made by start, and closed when Serve has returned
 }
 
-// New registers server with the root, and takes it over: do not serve, change or close it. Addr and
-// Handler are required. It speaks TLS if it has a TLSConfig.
+// New registers server with the root, and takes it over: do not serve, change or close it. A
+// negative timeout means none.
 //
-// A timeout left at zero gets a default, and a negative one means none: ReadHeaderTimeout 10 s,
-// ReadTimeout 30 s, WriteTimeout 60 s, IdleTimeout 2 min. ErrorLog defaults to the root's logger.
+//   - Addr is required. ":8080" is every interface.
+//   - Handler is required. [http.DefaultServeMux] is served only if you name it.
+//   - TLSConfig turns on TLS and HTTP/2, and must supply a certificate. Default none.
+//   - ReadHeaderTimeout defaults to 10 s, or to ReadTimeout if that is shorter.
+//   - ReadTimeout defaults to 30 s.
+//   - WriteTimeout defaults to 60 s. A handler that streams can extend it with [http.ResponseController].
+//   - IdleTimeout defaults to 2 min. Keep it above your load balancer's.
+//   - ErrorLog defaults to the root's logger, at warning level.
 func New(root *supervisor.Root, server *http.Server, options ...Option) *Intake {
 	cfg, invalid := resolve(server, options)
 	in := &Intake{root: root, server: server, cfg: cfg}

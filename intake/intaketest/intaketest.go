@@ -30,7 +30,8 @@ type Harness struct {
 	// Traffic is the number of records in the checks under load. A slow server wants about 100.
 	// Default 2,000.
 	Traffic int
-	// Redelivery is how long a forced service's records may take to reach its successor.
+	// Redelivery is how long a forced service's records may take to reach its successor, beyond the
+	// suite's usual patience. Default none.
 	Redelivery time.Duration
 	// Around runs each check. A source within the process can give synctest.Test.
 	Around func(*testing.T, func(*testing.T))

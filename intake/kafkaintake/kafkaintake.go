@@ -34,7 +34,7 @@ type Config struct {
 	Brokers []string
 	// TLS encrypts the connections. Default none.
 	TLS *tls.Config
-	// SASL authenticates them. Default none.
+	// SASL authenticates them, with any kafka-go mechanism, such as plain's or scram's. Default none.
 	SASL sasl.Mechanism
 	// ClientID stands in the brokers' logs and quotas. Default "lull".
 	ClientID string
@@ -45,13 +45,15 @@ type Config struct {
 	Topics []string
 	// Group names the consumer group. A new one begins at the oldest record.
 	Group string
-	// Balancer is how the topics' producers place keys. Only [intake.Intake.Owns] uses it. The
-	// default is that of package kafkaproducer and of the Java client.
+	// Balancer is how the topics' producers place keys. Only [intake.Intake.Owns] uses it. Default
+	// murmur2, as in package kafkaproducer and the Java client.
 	Balancer kafka.Balancer
 
-	// SessionTimeout is how long the group waits for a silent member. Default 10 s.
+	// SessionTimeout is how long the group waits for a silent member, and so how long a crashed one's
+	// partitions wait for a new owner. Default 10 s.
 	SessionTimeout time.Duration
-	// HeartbeatInterval is also how soon a rebalance is noticed. Default a tenth of SessionTimeout.
+	// HeartbeatInterval is also how soon a rebalance is noticed. Added partitions are noticed within
+	// five intervals. Default a tenth of SessionTimeout.
 	HeartbeatInterval time.Duration
 	// CommitInterval is the longest that a finished record waits for its commit. Default 100 ms.
 	CommitInterval time.Duration

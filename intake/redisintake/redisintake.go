@@ -30,7 +30,7 @@ type Config struct {
 	// connection for each stream, and two more.
 	Client redis.UniversalClient
 
-	// Streams are created if need be. List them as the producer does, in the same order.
+	// Streams are created if need be. List up to 1,024, as the producer does and in the same order.
 	Streams []string
 	// Group is the consumer group. A new one begins at each stream's oldest entry.
 	Group string

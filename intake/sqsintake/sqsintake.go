@@ -45,24 +45,26 @@ type Config struct {
 	// called concurrently.
 	Key func(*intake.Record) string
 
-	// Visibility is how long a message is hidden at a time, and so how long it waits after a crash.
-	// It takes the place of the queue's own timeout. Default 30 s, at most 1 h.
+	// Visibility is how long a message is hidden at a time, up to 1 h, and so about how long it waits
+	// after a crash. It takes the place of the queue's own timeout. Default 30 s.
 	Visibility time.Duration
-	// Wait is the length of a long poll. A stop lets an open one return, so a longer wait makes an
-	// idle queue cheaper and a stop slower. Default 2 s, at most 20 s.
+	// Wait is the length of a long poll, up to 20 s. A stop lets an open one return, so a longer wait
+	// makes an idle queue cheaper and a stop slower. Default 2 s.
 	Wait time.Duration
-	// Receivers bounds the polls that are open at once. An idle queue gets one. Default 8, but 1
-	// on a FIFO queue, whose consumers share 300 polls a second unless it is set for high throughput.
+	// Receivers bounds the polls that are open at once. Their number grows while polls come back full,
+	// and an idle queue gets one. A FIFO queue's consumers share 300 polls a second, unless it is set
+	// for high throughput. Default 8, but 1 on a FIFO queue.
 	Receivers int
 
 	// ReleaseInterrupted makes a message whose handler a force has interrupted visible again after
 	// ReleaseDelay. By default it waits out its visibility, as the handler may still be running.
 	ReleaseInterrupted bool
-	// ReleaseDelay needs ReleaseInterrupted. Default none, at most 1 h.
+	// ReleaseDelay is up to 1 h, and needs ReleaseInterrupted. Default none.
 	ReleaseDelay time.Duration
 
-	// Intake holds the settings of every intake. Here MaxRecords defaults to 1,024, because what
-	// one process holds no other can take.
+	// Intake holds the settings of every intake. MaxRecords is lower here, because what one process
+	// holds no other can take. Up to nine messages may wait for room beyond it, and what the open polls
+	// bring may wait beyond MaxBytes. Default: MaxRecords is 1,024.
 	Intake intake.Config
 }
 

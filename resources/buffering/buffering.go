@@ -7,9 +7,11 @@ import "time"
 
 // Config holds a buffer's settings. The zero value is the defaults.
 type Config struct {
-	// Interval is the time between flushes. A full request does not wait for it. Default 5 s.
+	// Interval is the time between flushes. A full request, or a buffer that is half full, goes at once.
+	// Default 5 s.
 	Interval time.Duration
-	// MaxPending bounds the items that wait. Past it the oldest are dropped. Default 100,000.
+	// MaxPending bounds the items that wait, beside one request in flight. Past it the oldest are
+	// dropped and counted. Default 100,000.
 	MaxPending int
 	// MaxPendingBytes bounds their size. It must hold one request, for which 1 MiB is enough.
 	// Default 32 MiB.
@@ -19,7 +21,8 @@ type Config struct {
 	// FailStop ends the stop with shutdown.ErrLost if the last flush does not succeed. By default
 	// that is only a warning, and the stop is clean.
 	FailStop bool
-	// Observer is told once how the last flush ended. The stop waits at most 100 ms for it.
+	// Observer is told once how the last flush ended. The stop waits at most 100 ms for it. Default
+	// none.
 	Observer func(Result)
 }
 

@@ -23,9 +23,9 @@ type Config struct {
 	// Token unlocks payloads and actions, for a request that has "Authorization: Bearer TOKEN". It
 	// is at least 16 visible ASCII characters. Default: none, so they stay locked.
 	Token string
-	// Hosts lists the DNS names, with no port, by which the handler may be reached. Any other name
-	// is refused, because another site could point a name of its own at this port. IP addresses and
-	// "localhost" always work.
+	// Hosts lists the DNS names, with no port, by which the handler may be reached. Any other name is
+	// refused, because another site could point a name of its own at this port. IP addresses and
+	// "localhost" always work. Default none.
 	Hosts []string
 	// Metrics is served at /metrics, under the same check of the host name. Default: none.
 	Metrics http.Handler

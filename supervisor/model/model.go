@@ -39,7 +39,7 @@ type Model struct {
 type Load struct {
 	// Source is where messages come from. Default [Broker].
 	Source Source
-	// Rate is the messages per second, evenly spaced. Only a trace with times needs none.
+	// Rate is the messages per second, evenly spaced. It is required, but for a trace with times.
 	Rate float64
 	// Keys is the number of keys, which are named from "0", the hottest. Default 1,000.
 	Keys int
@@ -54,7 +54,7 @@ type Load struct {
 	Columns string
 	// Speed replays the trace's times so many times as fast. Default 1.
 	Speed float64
-	// MaxRecords bounds what a broker has handed over, as intake.Config's does. Default 16,384.
+	// MaxRecords bounds what a broker has handed over. Default: as in intake.Config.
 	MaxRecords int
 	FollowUp   FollowUp
 }
@@ -78,12 +78,12 @@ type FollowUp struct {
 	Share float64
 }
 
-// Kind holds the settings of actors.Config that matter here, with the same defaults.
+// Kind holds the settings of actors.Config that matter here.
 type Kind struct {
-	Concurrency    int
-	Capacity       int
-	KeyCapacity    int
-	HandlerTimeout time.Duration
+	Concurrency    int           // Default: as in [actors.Config].
+	Capacity       int           // Default: as in [actors.Config].
+	KeyCapacity    int           // Default: as in [actors.Config].
+	HandlerTimeout time.Duration // Default: as in [actors.Config].
 	// NoSink says that there is no dead-letter sink, so a key whose attempts run out is parked.
 	NoSink bool
 }
@@ -96,18 +96,19 @@ type Policy struct {
 
 // Child is a long-running worker or, if it has children, a group.
 type Child struct {
-	Name     string
+	Name string
+	// Strategy is a group's. Default [policy.OneForOne].
 	Strategy policy.Strategy
 	// Policy is the group's own. Default: the policy being compared.
 	Policy   *policy.Policy
 	Children []Child
 }
 
-// Stop holds the settings of supervisor.Config that matter here, with the same defaults.
+// Stop holds the settings of supervisor.Config that matter here.
 type Stop struct {
-	Timeout       time.Duration
-	QuietPeriod   time.Duration
-	ListenerDelay time.Duration
+	Timeout       time.Duration // Default: as StopTimeout in [supervisor.Config].
+	QuietPeriod   time.Duration // Default: as in [supervisor.Config].
+	ListenerDelay time.Duration // Default: as in [supervisor.Config].
 	// Grace is how long after a SIGTERM the platform kills the process. Default 30 s.
 	Grace time.Duration
 }
@@ -126,15 +127,16 @@ type Scenario struct {
 // Fault is something that goes wrong.
 type Fault struct {
 	Type FaultType
-	At   time.Duration
+	// At is when it begins. Default: the start of the run.
+	At time.Duration
 	// For is how long it lasts. Default: one message for Poison, one failure for Crash, and
 	// otherwise the rest of the run.
 	For time.Duration
 	// Error is what Down, Flaky, Poison and Crash fail with. Default: an error with no mark.
 	Error error
-	// Delay is what Slow adds to each call, and what a SlowFlush takes.
+	// Delay is what Slow adds to each call, and what a SlowFlush takes. It is required for both.
 	Delay time.Duration
-	// Share is the share of calls that Flaky fails.
+	// Share is the share of calls that Flaky fails, and is required for it.
 	Share float64
 	// Key is the key that Poison strikes. Default: any.
 	Key string

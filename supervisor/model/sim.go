@@ -24,7 +24,8 @@ const (
 type Run struct {
 	// Policy and Scenario are names. Default: the first of each.
 	Policy, Scenario string
-	Seed             uint64
+	// Seed fixes all that the run leaves to chance. Default 0.
+	Seed uint64
 	// Explain is told of every decision, in order.
 	Explain func(Event)
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/lull-go/lull/internal/settings"
 )
 
-// Backoff is a capped exponential delay with jitter.
+// Backoff is a capped exponential delay. Jitter takes up to a fifth off.
 type Backoff struct {
 	// Min is the first delay. Default 100 ms.
 	Min time.Duration
 	// Max caps the delay. Default 10 s, or Min if that is longer.
 	Max time.Duration
-	// Factor multiplies the delay after each failure. Default 4, with which five attempts span
-	// about eight seconds: long enough for the breaker to notice an outage in light traffic.
+	// Factor multiplies the delay after each failure. With the defaults, five attempts span about eight
+	// seconds: long enough for the breaker to notice an outage in light traffic. Default 4.
 	Factor float64
 }
 

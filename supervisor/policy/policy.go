@@ -28,17 +28,17 @@ func (d Directive) valid() bool {
 	return slices.Contains([]Directive{Retry, Restart, Skip, DeadLetter, Park, Escalate}, d)
 }
 
-// Policy says how failures are met. The zero value retries a message five times, restarts an
-// actor that panics, then dead-letters or parks, and never skips a message or stops the runtime.
+// Policy says how failures are met. The zero value retries a message, restarts an actor that
+// panics, then dead-letters or parks, and never skips a message or stops the runtime.
 type Policy struct {
 	// Attempts is how often a message may fail before it is dead-lettered. Default 5.
 	Attempts int
 	// Backoff spaces the attempts.
 	Backoff Backoff
 	// Rules pick a directive by error. The first that matches wins, and overrides the marks
-	// [ErrMalformed] and [ErrUnknownType].
+	// [ErrMalformed] and [ErrUnknownType]. Default none.
 	Rules []Rule
-	// Intensity bounds restarts. By default there is no bound.
+	// Intensity bounds restarts. Default: no bound.
 	Intensity Intensity
 	// Breaker holds a kind during an outage.
 	Breaker Breaker
@@ -46,7 +46,9 @@ type Policy struct {
 
 // Rule gives a directive to the errors that it matches.
 type Rule struct {
-	When func(error) bool // see [Is] and [As]
+	// When picks the errors: see [Is] and [As]. It is required.
+	When func(error) bool
+	// Then is what to do about them. It is required.
 	Then Directive
 }
 
@@ -65,8 +67,10 @@ func As[E error]() func(error) bool {
 
 // Intensity escalates when one child has restarted more than Restarts times within Within.
 type Intensity struct {
+	// Restarts is how many are allowed. Default 0.
 	Restarts int
-	Within   time.Duration
+	// Within is the time over which they are counted. It is required, unless both fields are zero.
+	Within time.Duration
 }
 
 // Resolve returns p with its defaults filled in, and its mistakes.

@@ -24,7 +24,7 @@ type Config struct {
 	Brokers []string
 	// TLS encrypts the connections. Default none.
 	TLS *tls.Config
-	// SASL authenticates them. Default none.
+	// SASL authenticates them, with any kafka-go mechanism, such as plain's or scram's. Default none.
 	SASL sasl.Mechanism
 	// ClientID stands in the brokers' logs and quotas. Default "lull".
 	ClientID string
@@ -38,10 +38,10 @@ type Config struct {
 
 	// Topic must exist.
 	Topic string
-	// Compression is the codec of each batch. Default none.
+	// Compression is the codec of each batch: [kafka.Gzip], Snappy, Lz4 or Zstd. Default none.
 	Compression kafka.Compression
-	// MaxBytes bounds a batch, and so a message, before compression. Default 1,000,000, which leaves
-	// room for framing within a broker's default.
+	// MaxBytes bounds a batch, and so a message, before compression. Leave room for framing within the
+	// broker's limit. Default 1,000,000.
 	MaxBytes int
 	// Timeout bounds the writing of one batch. Default 10 s.
 	Timeout time.Duration
