@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,8 +18,10 @@ import (
 const module = "../.."
 
 var (
-	goBlock = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```")
-	link    = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	goBlock     = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```")
+	link        = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	punctuation = regexp.MustCompile(`[^\pL\pN_ -]`)
 )
 
 // files returns the module's files with an extension, by path.
@@ -69,11 +72,25 @@ func TestGoInTheDocsIsAProgramThatBuildsOrAQuoteOfCompiledCode(t *testing.T) {
 	}
 }
 
-func TestLinksInTheDocsLeadToFiles(t *testing.T) {
-	for page, text := range files(t, ".md") {
+// anchor returns the fragment by which GitHub knows a heading.
+func anchor(title string) string {
+	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title), ""), " ", "-")
+}
+
+func TestLinksInTheDocsLeadToFilesAndHeadings(t *testing.T) {
+	pages := files(t, ".md")
+	for page, text := range pages {
 		for _, target := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(text, ""), -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(page), target[1]))
+			file, fragment := page, target[2]
+			if target[1] != "" {
+				file = filepath.Join(filepath.Dir(page), target[1])
+			}
+			_, err := os.Stat(file)
 			assert.NoError(t, err, "in %s", page)
+			if linked, isPage := pages[file]; isPage && fragment != "" {
+				matches := func(title []string) bool { return "#"+anchor(title[1]) == fragment }
+				assert.True(t, slices.ContainsFunc(heading.FindAllStringSubmatch(linked, -1), matches), "%s links to %s%s", page, file, fragment)
+			}
 		}
 	}
 }
