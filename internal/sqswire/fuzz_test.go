@@ -47,11 +47,12 @@ func FuzzEnvelope(f *testing.F) {
 	f.Add("!", []byte(`{"format":1,"body":"base64"}`))
 	f.Fuzz(func(t *testing.T, body string, envelope []byte) {
 		m, err := queues[0].Decode(types.Message{Body: &body, MessageAttributes: map[string]types.MessageAttributeValue{envelopeAttribute: attribute(envelope)}})
-		if err != nil {
+		switch {
+		case err != nil:
 			require.ErrorContains(t, err, "newer release")
-		} else if len(m.Headers) == 1 && string(m.Headers[0].Value) == string(envelope) {
+		case len(m.Headers) == 1 && string(m.Headers[0].Value) == string(envelope):
 			require.Equal(t, producer.Message{Value: []byte(body), Headers: m.Headers}, m)
-		} else {
+		default:
 			require.Contains(t, string(envelope), "1", "only the first format is opened")
 		}
 	})
