@@ -19,14 +19,19 @@ type Option func(*config)
 // length, the read fails with an [http.MaxBytesError] and the handler's error status becomes 413.
 func MaxBodyBytes(limit int64) Option { return func(c *config) { c.maxBody = limit } }
 
+// MaxRequests bounds the requests in hand, and so the memory of an overload. One past it gets 503
+// and never reaches the handler. Probes do not count. Default 16,384.
+func MaxRequests(limit int) Option { return func(c *config) { c.maxRequests = limit } }
+
 // Name names the intake in errors and reports. It must be unique, so two servers on port 0 of one
 // host need it. Default "http" and the server's Addr.
 func Name(name string) Option { return func(c *config) { c.name = name } }
 
 type config struct {
-	name    string
-	maxBody int64
-	tls     bool
+	name        string
+	maxBody     int64
+	maxRequests int
+	tls         bool
 }
 
 func resolve(server *http.Server, options []Option) (config, error) {
@@ -39,6 +44,7 @@ func resolve(server *http.Server, options []Option) (config, error) {
 	}
 	var check settings.Check
 	settings.Default(&check, "MaxBodyBytes", &c.maxBody, 1<<20)
+	settings.Default(&check, "MaxRequests", &c.maxRequests, 1<<14)
 	check.Require(server.Addr != "", `Server.Addr is empty: give one such as "127.0.0.1:8080", or ":8080" for every interface`)
 	check.Require(server.Handler != nil, "Server.Handler is nil")
 	if t := server.TLSConfig; c.tls {

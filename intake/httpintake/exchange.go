@@ -17,7 +17,7 @@ import (
 	"github.com/lull-go/lull/supervisor"
 )
 
-// admit runs next under a lease and the body limit.
+// admit runs next under a lease and the limits.
 func (in *Intake) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, observed := host.Telemetry(in.root).Request(r)
@@ -26,8 +26,12 @@ func (in *Intake) admit(next http.Handler) http.Handler {
 		e := &exchange{ResponseWriter: w, root: in.root, cancel: cancel}
 		defer func() { observed.End(r.Pattern, e.status) }()
 		// Listed before it is leased: a request that the last call misses is refused its lease.
-		in.open.add(e)
+		open := in.open.add(e)
 		defer in.open.remove(e)
+		if open > in.cfg.maxRequests {
+			unavailable(e, "the service is overloaded: the request was not handled")
+			return
+		}
 
 		ctx, release, err := in.root.Lease(ctx)
 		defer release()

@@ -133,6 +133,26 @@ func TestABodyPastTheLimitGets413(t *testing.T) {
 	assert.Equal(t, 413, r.dial().send(declared(5)).answer().status)
 }
 
+func TestARequestPastTheMostInHandGets503WhileProbesAreAnswered(t *testing.T) {
+	entered, proceed := make(chan struct{}, 1), make(chan struct{})
+	r := newRig(t, supervisor.Config{}).serve(func(http.ResponseWriter, *http.Request) {
+		entered <- struct{}{}
+		<-proceed
+	}, httpintake.MaxRequests(1))
+	first := r.dial().send(get)
+	<-entered
+	refused := r.dial().send(get)
+	got := refused.answer()
+	assert.Equal(t, 503, got.status)
+	assert.Contains(t, got.body, "overloaded")
+	assert.Equal(t, 200, r.dial().send("GET /readyz HTTP/1.1\r\nHost: test\r\n\r\n").answer().status)
+
+	refused.requireClosed()
+	close(proceed)
+	assert.Equal(t, 200, first.answer().status)
+	assert.Equal(t, 200, first.send(get).answer().status)
+}
+
 func TestUploadsLeaveNoTemporaryFiles(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)

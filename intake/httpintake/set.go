@@ -8,13 +8,15 @@ type set[T comparable] struct {
 	members map[T]struct{}
 }
 
-func (s *set[T]) add(member T) {
+// add returns how many members there are now.
+func (s *set[T]) add(member T) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.members == nil {
 		s.members = map[T]struct{}{}
 	}
 	s.members[member] = struct{}{}
+	return len(s.members)
 }
 
 func (s *set[T]) remove(member T) {
