@@ -105,6 +105,7 @@ func TestAnotherBuildsSnapshotIsUsedOnlyUnderASnapshotVersion(t *testing.T) {
 			b.SnapshotVersion = version
 			snapshot := fill(t, db, b, 1)
 			snapshot.Body = bytes.Replace(snapshot.Body, build, []byte("another"), 1)
+			snapshot.Body = bytes.Replace(snapshot.Body, []byte("crc32"), []byte("other"), 1) // or the edit shows as damage
 			require.NoError(t, db.SaveSnapshots(ctx, []eventstore.Snapshot{snapshot}))
 			_, records := reload(t, db, b)
 			require.Equal(t, want, records)
