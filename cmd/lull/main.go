@@ -5,17 +5,17 @@ import (
 	"context"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/lull-go/lull/internal/version"
 	"github.com/lull-go/lull/shutdown"
 )
 
 // commands lists the subcommands. Each has a file of its own, and a Run method that may take a
 // context.Context, which ends at the first signal, and an io.Writer for its output.
 type commands struct {
-	Version kong.VersionFlag `help:"Print the version."`
+	Version version.Flag `help:"Print the version."`
 
 	Bench  benchCommand  `cmd:"" help:"Measure lull beside other ways to handle messages in order per key."`
 	Model  modelCommand  `cmd:"" help:"Try retry, breaker, restart and stop settings against simulated faults."`
@@ -42,17 +42,9 @@ func newParser(ctx context.Context, out io.Writer) *kong.Kong {
 	return kong.Must(new(commands),
 		kong.Name("lull"),
 		kong.Description("Tools for lull, the Go runtime with an actor per key and a stop that loses nothing."),
-		kong.Vars{"version": "lull " + version()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Writers(out, os.Stderr),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.BindTo(out, (*io.Writer)(nil)),
 	)
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

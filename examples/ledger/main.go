@@ -10,10 +10,13 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/lull-go/lull/internal/version"
 	"github.com/lull-go/lull/shutdown"
 )
 
 type commands struct {
+	Version version.Flag `help:"Print the version."`
+
 	Serve serveCommand `cmd:"" help:"Serve the ledger over HTTP. A signal stops it gracefully, and a second forces it."`
 	Demo  demoCommand  `cmd:"" help:"Stop a ledger under load, restart it and check every balance."`
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/lull-go/lull/intake"
 	"github.com/lull-go/lull/intake/httpintake"
 	"github.com/lull-go/lull/intake/kafkaintake"
+	"github.com/lull-go/lull/internal/version"
 	"github.com/lull-go/lull/resources/eventstore/sqlstore"
 	"github.com/lull-go/lull/resources/producer/kafkaproducer"
 	"github.com/lull-go/lull/shutdown"
@@ -39,6 +40,7 @@ type config struct {
 	Kafka         []string      `placeholder:"BROKER" help:"Kafka's brokers. Without them there is only HTTP."`
 	CommandsTopic string        `default:"order-commands" help:"The topic to take commands from."`
 	EventsTopic   string        `default:"order-events" help:"The topic to publish events to."`
+	Version       version.Flag  `help:"Print the version."`
 }
 
 func (c *config) Validate() error {
