@@ -6,9 +6,12 @@ GOLANGCI := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 # The race detector needs a C compiler. Without one the tests run without it.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
+# The linter has all of go vet's checks, so tests do not repeat them.
+TEST := go test -vet=off
+
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: help run serve test integration chaos soak fuzz lint bench
+.PHONY: help run serve test integration chaos soak fuzz compile lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,11 +25,13 @@ serve: ## Serve the ledger on 127.0.0.1:8080, with its data in ./data
 # Under the race detector, tests on a fake clock have one processor and speed checks are left out,
 # so the core runs a second time without it.
 test: ## Run the tests that need only Go
-	go test $(RACE) ./...
-	go test ./mailbox ./supervisor ./supervisor/model ./resources ./actors ./actors/aggregate ./intake
+	$(TEST) $(RACE) ./...
+	$(TEST) ./mailbox ./supervisor ./supervisor/model ./resources ./actors ./actors/aggregate ./intake
 
+# These mostly wait, so three packages run at once, the longest first. No result is cached, because
+# Go does not know which programs a test builds.
 integration: ## Run the tests on real servers and real processes
-	go test $(RACE) -tags integration -timeout 15m ./integration/...
+	$(TEST) $(RACE) -tags integration -timeout 15m -count 1 -p 3 ./integration/ledger ./integration/stores ./integration/sqs ./integration/...
 
 SEED ?= $(shell date +%s)
 
@@ -44,12 +49,29 @@ fuzz: ## Fuzz every decoder, each for FUZZTIME
 soak: ## Overload a service tenfold, and run one for ten minutes with key churn
 	go test -tags integration -timeout 30m -count 1 -parallel 3 -v ./integration/faults -run 'Overload|Soak' -full
 
-lint: $(GOLANGCI) ## Run go vet and golangci-lint
-	go vet -tags integration ./...
+compile: ## Compile every package as the tests will, and link nothing
+	go list -export $(RACE) -tags integration ./... >/dev/null
+
+lint: $(GOLANGCI) ## Run golangci-lint, with go vet's checks
 	$(GOLANGCI) run
 
 bench: ## Measure lull beside its peers
 	go run ./cmd/lull bench
 
+VERSION = $(shell git describe --tags --always --dirty)
+PLATFORMS := $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
+
+dist: ## Build archives of lull and the ledger for each of PLATFORMS, in ./dist
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=lull-$(VERSION)-$$platform; \
+		case $$platform in windows-*) format=zip ;; *) format=tar.gz ;; esac; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -gcflags=all=-dwarf=false \
+			-ldflags '-s -X github.com/lull-go/lull/internal/version.stamp=$(VERSION)' -o dist/bin/ ./cmd/lull ./examples/ledger; \
+		git archive -o dist/$$name.$$format --prefix $$name/ $$(printf ' --add-file %s' dist/bin/*) HEAD LICENSE README.md; \
+		rm -r dist/bin; \
+	done
+	cd dist && sha256sum lull-* >SHA256SUMS
+
 $(GOLANGCI):
-	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(abspath $(dir $@)) go install -ldflags=-s github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

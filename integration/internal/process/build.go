@@ -58,7 +58,7 @@ func compile(pkg string) (string, error) {
 	executable := filepath.Join(folder, pkg, path.Base(pkg))
 	info, ok := debug.ReadBuildInfo()
 	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", "-tags=integration", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", executable, path.Join(module, pkg))
+	build := exec.Command("go", "build", "-tags=integration", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", race), "-o", executable, path.Join(module, pkg))
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", pkg, err, output)
 	}

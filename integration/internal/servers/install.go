@@ -43,6 +43,17 @@ func Tool(t testing.TB, program string) string {
 	return path
 }
 
+// InstallAll installs each program that is neither on PATH nor replaced by a server in the environment.
+func InstallAll() (failures error) {
+	for program, src := range sources {
+		if os.Getenv(src.variable) == "" {
+			_, err := find(program)
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
+
 func find(program string) (string, error) {
 	if path, err := exec.LookPath(program); err == nil {
 		return path, nil
