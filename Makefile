@@ -6,7 +6,7 @@ GOLANGCI := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 # The race detector needs a C compiler. Without one the tests run without it.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-# The linter has all of go vet's checks, so tests do not repeat them.
+# make lint runs go vet, so tests do not repeat it.
 TEST := go test -vet=off
 
 export AWS_EC2_METADATA_DISABLED := true
@@ -52,7 +52,8 @@ soak: ## Overload a service tenfold, and run one for ten minutes with key churn
 compile: ## Compile every package as the tests will, and link nothing
 	go list -export $(RACE) -tags integration ./... >/dev/null
 
-lint: $(GOLANGCI) ## Run golangci-lint, with go vet's checks
+lint: $(GOLANGCI) ## Run go vet and golangci-lint
+	go vet ./...
 	$(GOLANGCI) run
 
 bench: ## Measure lull beside its peers
