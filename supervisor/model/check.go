@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,6 +19,21 @@ type Report struct {
 	Rows []Row `json:"results"`
 	// Smallest has an entry for each required policy, if a scenario has a SIGTERM.
 	Smallest []Smallest `json:"smallest,omitempty"`
+}
+
+// Err returns nil if the report passed. Otherwise it has a line for each expectation that a required
+// policy missed with the first seed that failed.
+func (r Report) Err() error {
+	var missed []error
+	for _, row := range r.Rows {
+		if !row.Required {
+			continue
+		}
+		for _, failure := range row.Failures {
+			missed = append(missed, fmt.Errorf("policy %q in scenario %q, seed %d: %s", row.Policy, row.Scenario, row.Seed, failure))
+		}
+	}
+	return errors.Join(missed...)
 }
 
 // Row is one policy in one scenario. Each of its figures is the worst of any seed. The rest is from
@@ -39,7 +55,7 @@ type Smallest struct {
 }
 
 // Check runs every policy in every scenario, with the seeds from 1 to seeds. An expectation that is
-// not met is no error: see [Report.Passed].
+// not met is no error: see [Report.Err].
 func (m Model) Check(ctx context.Context, seeds int) (Report, error) {
 	if seeds < 1 || seeds > maxSeeds {
 		return Report{}, fmt.Errorf("%d seeds: give from 1 to %d", seeds, maxSeeds)

@@ -167,3 +167,16 @@ func TestARunEndsWithItsContext(t *testing.T) {
 	_, err := parse(t, "duration: 24h\nload: {rate: 2000}").Check(ctx, 1)
 	assert.ErrorIs(t, err, context.Canceled)
 }
+
+func TestAReportsErrorNamesWhatOnlyRequiredPoliciesMissed(t *testing.T) {
+	m := parse(t, steady+scenario("{type: poison, at: 1s}")+
+		"policies: {patient: {rules: [{when: any, then: park}]}, hasty: {}}\nexpect: {dead_lettered: 0}\n")
+	report, err := m.Check(t.Context(), 2)
+	require.NoError(t, err)
+	require.EqualError(t, report.Err(), `policy "hasty" in scenario "s", seed 1: dead_lettered is 1, expected at most 0`)
+
+	m.Require = []string{"patient"}
+	report, err = m.Check(t.Context(), 2)
+	require.NoError(t, err)
+	require.NoError(t, report.Err())
+}
