@@ -18,6 +18,6 @@ func Main(own ...bench.Engine) {
 	ctx, stop := shutdown.OnSignal(context.Background())
 	defer stop()
 	var c benchcli.Command
-	parsed := kong.Parse(&c, kong.Description(c.Help()), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	parsed := kong.Parse(&c, kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	parsed.FatalIfErrorf(c.Execute(ctx, os.Stdout, benchcli.Additions{Engines: own}))
 }
