@@ -163,7 +163,7 @@ func (s *Scenario[S, C, E]) run(
 ) (result aggregate.Result[S, E], err error) {
 	ctx := context.Background()
 	root := supervisor.New(supervisor.Config{QuietPeriod: supervisor.NoQuietPeriod, Logger: slog.New(slog.DiscardHandler)})
-	kind := aggregate.New(root, "aggregate", s.db.Open(root), b)
+	kind := aggregate.New(root, "under test", s.db.Open(root), b)
 	if err := root.Start(ctx); err != nil {
 		return result, err
 	}
