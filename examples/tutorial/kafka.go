@@ -4,7 +4,6 @@ package main
 
 import (
 	"os"
-	"strings"
 
 	"github.com/lull-go/lull/actors/relay"
 	"github.com/lull-go/lull/intake"
@@ -15,7 +14,7 @@ import (
 )
 
 func joinKafka(root *supervisor.Root, store eventstore.LogStore, items *Items) {
-	brokers := strings.Split(os.Getenv("BROKERS"), ",")
+	brokers := os.Args[1:]
 
 	events := kafkaproducer.New(root, kafkaproducer.Config{Brokers: brokers, Topic: "moved"})
 	relay.New(root, "moved", store, events, items.Name())
