@@ -10,13 +10,13 @@ import (
 
 // echoWindow is how long after the first signal the same one counts as a copy of it. A wrapper such
 // as timeout(1) signals both its child and its process group, so one request arrives twice.
-const echoWindow = 500 * time.Millisecond
+const echoWindow = 50 * time.Millisecond
 
 type forceKey struct{}
 
 // OnSignal returns a context that the first SIGINT or SIGTERM cancels. A runtime that is run with
 // it stops gracefully on that signal and is forced by a second. A third ends the process in the
-// usual way. The same signal again within half a second of the first is not counted. Call stop to
+// usual way. The same signal again within 50 ms of the first is not counted. Call stop to
 // give the signals back.
 func OnSignal(parent context.Context) (ctx context.Context, stop func()) {
 	signals := make(chan os.Signal, 2)
