@@ -33,12 +33,12 @@ func Example() {
 				return
 			}
 			r.After("hold", 15*time.Minute, "lapsed")
-			r.Call("charge", 10*time.Minute,
+			r.CallWithin("charge", 10*time.Minute,
 				func(context.Context, string) (Step, error) {
 					fmt.Println("charged for", e.Key)
 					return "paid", nil
 				},
-				func(error) Step { return "lapsed" })
+				func(string, error) Step { return "lapsed" })
 		},
 	})
 	ctx := context.Background()

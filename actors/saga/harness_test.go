@@ -90,6 +90,17 @@ func (p *process) expect(key string, want ...word) {
 	require.Equal(p.t, want, got)
 }
 
+// stuck returns the error of the one key that is stuck.
+func (p *process) stuck() error {
+	p.t.Helper()
+	var stuck []actors.Stuck
+	for _, kind := range actors.Kinds(p.Root) {
+		stuck = append(stuck, kind.Stuck(2)...)
+	}
+	require.Len(p.t, stuck, 1)
+	return stuck[0].Err
+}
+
 // when returns the time from a saga's first event to its last.
 func (p *process) when(key string) time.Duration {
 	events := p.history(key)
@@ -121,3 +132,5 @@ func named(err error) word {
 	}
 	return "unexpected"
 }
+
+func failure(_ string, err error) word { return named(err) }

@@ -23,6 +23,8 @@ type Behavior[S, I, E any] struct {
 	// React says what follows from one of the saga's stored events. It is called more than once
 	// for an event, and must do nothing but tell the reaction the same each time. An effect's id
 	// comes from its place in that order, so keep the order while such events may be in flight.
+	//
+	// It is not shown the state. Decide is, so put in the event whatever the reaction needs.
 	React func(*Reaction[I], aggregate.Recorded[E])
 	// Triggers make inputs of other aggregates' events. See [On].
 	Triggers []Trigger[I]
@@ -101,6 +103,10 @@ func New[S, I, E any](root *supervisor.Root, name string, store eventstore.LogSt
 	k.timers = newTimers(root, "saga "+name, store, k.log.Leading, k.fire)
 	return k
 }
+
+// Wait returns once the commands and calls of every input that was confirmed before it, by any
+// process, have ended, and its timers are set. It does not wait for the effects of their outcomes.
+func (k *Kind[S, I, E]) Wait(ctx context.Context) error { return k.log.Wait(ctx) }
 
 // Lag returns the age of the oldest command whose effects may not have been carried out, or 0.
 func (k *Kind[S, I, E]) Lag(ctx context.Context) (time.Duration, error) { return k.log.Lag(ctx) }

@@ -49,7 +49,7 @@ func everything(calls *rig.Journal[string]) script {
 	return script{"go": func(r *reaction, p *process) {
 		r.After("soon", time.Second, "rang")
 		r.Send(p.Accounts.To("a", []rig.Amount{5}), either("deposited", "refused"))
-		r.Call("ask", 0, func(_ context.Context, id string) (word, error) { calls.Add(id); return "answered", nil }, named)
+		r.Call("ask", func(_ context.Context, id string) (word, error) { calls.Add(id); return "answered", nil }, failure)
 	}}
 }
 
@@ -139,12 +139,12 @@ func TestACallIsRetriedUnderOneIDUntilItIsAnsweredRejectedOrOutOfTime(t *testing
 			rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 				var ids rig.Journal[string]
 				p := start(t, db, script{"go": func(r *reaction, _ *process) {
-					r.Call("ask", 90*time.Second, func(ctx context.Context, id string) (word, error) {
+					r.CallWithin("ask", 90*time.Second, func(ctx context.Context, id string) (word, error) {
 						if ids.Add(id) <= 2 {
 							return "", down
 						}
 						return "answered", c.later(ctx)
-					}, named)
+					}, failure)
 				}})
 				p.say("s", "go")
 				time.Sleep(130 * time.Second)
@@ -164,7 +164,7 @@ func TestFailingCallsHoldBackNoOtherSagaAndNoStop(t *testing.T) {
 	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		s := everything(new(rig.Journal[string]))
 		s["doomed"] = func(r *reaction, _ *process) {
-			r.Call("ask", 0, func(context.Context, string) (word, error) { return "", errors.New("down") }, named)
+			r.Call("ask", func(context.Context, string) (word, error) { return "", errors.New("down") }, failure)
 		}
 		p := start(t, db, s)
 		for i := range 20 {
@@ -222,10 +222,10 @@ func chain(steps int) script {
 	s := script{}
 	for i := range steps {
 		s[word(fmt.Sprint(i))] = func(r *reaction, _ *process) {
-			r.Call("step", 0, func(context.Context, string) (word, error) {
+			r.Call("step", func(context.Context, string) (word, error) {
 				time.Sleep(300 * time.Millisecond)
 				return word(fmt.Sprint(i + 1)), nil
-			}, named)
+			}, failure)
 		}
 	}
 	return s

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/actors/internal/rig"
 	"github.com/lull-go/lull/resources/eventstore"
 	"github.com/lull-go/lull/resources/eventstore/memstore"
@@ -25,7 +24,7 @@ var clock = script{
 	"redo":   func(r *reaction, _ *process) { r.Cancel("alarm"); r.After("alarm", delay, "rang") },
 	"tick":   func(r *reaction, _ *process) { r.After("alarm", 300*time.Millisecond, "tick") },
 	"hope": func(r *reaction, _ *process) {
-		r.Call("ask", 0, func(context.Context, string) (word, error) { return "", errors.New("down") }, named)
+		r.Call("ask", func(context.Context, string) (word, error) { return "", errors.New("down") }, failure)
 		r.After("alarm", delay, "rang")
 	},
 }
@@ -124,11 +123,6 @@ func TestAStoredTimerKeepsItsFormatAndANewerOneIsKeptUnfired(t *testing.T) {
 		require.NoError(t, db.SetTimer(t.Context(), "saga story", timers[0]))
 		time.Sleep(2 * delay)
 		p.expect("s", "set")
-		var stuck []actors.Stuck
-		for _, kind := range actors.Kinds(p.Root) {
-			stuck = append(stuck, kind.Stuck(1)...)
-		}
-		require.Len(t, stuck, 1)
-		require.ErrorIs(t, stuck[0].Err, eventstore.ErrFormat)
+		require.ErrorIs(t, p.stuck(), eventstore.ErrFormat)
 	})
 }

@@ -77,12 +77,12 @@ func paymentBehavior(orders *Orders, bank gateway) saga.Behavior[Payment, Paymen
 		React: func(r *saga.Reaction[Payment], e aggregate.Recorded[Payment]) {
 			switch order, move := e.Key, e.Event; move.Stage {
 			case Charging:
-				left := max(move.PayBy.Sub(e.Time), time.Nanosecond) // 0 would be no limit
+				left := move.PayBy.Sub(e.Time)
 				r.After("expiry", left, Payment{Stage: Expired})
-				r.Call("charge", left, func(ctx context.Context, id string) (Payment, error) {
+				r.CallWithin("charge", left, func(ctx context.Context, id string) (Payment, error) {
 					stage, err := bank.charge(ctx, id, order, move.Amount)
 					return Payment{Stage: stage}, err
-				}, func(error) Payment { return Payment{Stage: Expired} })
+				}, func(string, error) Payment { return Payment{Stage: Expired} })
 			case Declined, Expired:
 				r.Cancel("expiry")
 				r.Send(orders.To(order, Settle{move.Stage}), nil)
@@ -95,7 +95,7 @@ func paymentBehavior(orders *Orders, bank gateway) saga.Behavior[Payment, Paymen
 					return Payment{Stage: Kept}
 				})
 			case Refunding:
-				r.Call("refund", 0, func(ctx context.Context, id string) (Payment, error) {
+				r.Call("refund", func(ctx context.Context, id string) (Payment, error) {
 					return Payment{Stage: Refunded}, bank.refund(ctx, id, order)
 				}, nil)
 			}

@@ -51,7 +51,7 @@ func (s *Scenario[S, I, E]) runUntil(end time.Time) *Scenario[S, I, E] {
 
 // soonest returns the next thing that time alone brings about, if there is one.
 func (s *Scenario[S, I, E]) soonest() (due time.Time, happen func()) {
-	if len(s.waiting) > 0 && s.waiting[0].Within != 0 {
+	if len(s.waiting) > 0 && s.waiting[0].Limited {
 		call := s.waiting[0]
 		due, happen = s.history[call.version-1].Time.Add(call.Within), func() { s.t.Helper(); s.attempt(call) }
 	}

@@ -54,7 +54,7 @@ func checkout(orders *Orders, stock *Stock, charge Gateway) saga.Behavior[Stage,
 					return "reserved"
 				})
 			case "reserved":
-				r.Call("charge", 10*time.Minute, charge, func(error) Stage { return "failed" })
+				r.CallWithin("charge", 10*time.Minute, charge, func(string, error) Stage { return "failed" })
 			default:
 				r.Cancel("expiry")
 			}

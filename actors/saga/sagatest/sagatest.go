@@ -156,12 +156,16 @@ func (s *Scenario[S, I, E]) has(requestID string) bool {
 }
 
 func (s *Scenario[S, I, E]) store(e aggregate.Recorded[E]) {
+	s.t.Helper()
 	effects := s.react(e)
 	s.history, s.caused = append(s.history, reacted[I, E]{e, effects}), append(s.caused, e.Event)
 	for _, t := range effects.Timers {
 		s.set(t, e.Time)
 	}
 	for place, step := range effects.Steps {
+		if err := step.Check(); err != nil {
+			s.t.Fatalf("React: %v", err)
+		}
 		s.waiting = append(s.waiting, waiting[I]{step, e.Version, place})
 	}
 }

@@ -55,6 +55,14 @@ func TestATimerAndACallsLimitComeInOrderAndNeverEarly(t *testing.T) {
 		Advance(time.Hour).Then("failed").ThenRejected(ErrOver).ThenIdle()
 }
 
+func TestALimitOfZeroHasPassedAsSoonAsTheClockIsRead(t *testing.T) {
+	reacting(t, func(r *saga.Reaction[Stage], e aggregate.Recorded[Stage]) {
+		if e.Event == "go" {
+			r.CallWithin("charge", 0, gateway, func(id string, _ error) Stage { return Stage(id) })
+		}
+	}).When("go").Advance(0).Then("key-1-0").ThenIdle()
+}
+
 func TestEachFiringSeesItsOwnMoment(t *testing.T) {
 	noon := time.Date(2030, 5, 1, 12, 0, 0, 0, time.UTC)
 	var at []time.Duration
@@ -95,6 +103,11 @@ func TestEveryCheckFailsWithItsReason(t *testing.T) {
 		`for the saga "order-2"`:                  func(s *scenario) { s.WhenEvent("order-2", Ordered{}) },
 		`before the saga's first event`:           func(s *scenario) { s.Key("late") },
 		`React is nil`:                            func(*scenario) { reacting(abort{}, nil) },
+		`"charge" has a limit and a nil failed`: func(*scenario) {
+			reacting(abort{}, func(r *saga.Reaction[Stage], _ aggregate.Recorded[Stage]) {
+				r.CallWithin("charge", time.Hour, gateway, nil)
+			}).When("go")
+		},
 		`the timer "t" is set`: func(*scenario) {
 			reacting(abort{}, func(r *saga.Reaction[Stage], _ aggregate.Recorded[Stage]) { r.After("t", 1, "") }).When("go").ThenIdle()
 		},

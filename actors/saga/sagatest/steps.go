@@ -70,8 +70,8 @@ func (s *Scenario[S, I, E]) Answer(input I) *Scenario[S, I, E] {
 	return s.call("Answer", input, nil)
 }
 
-// Fail has one attempt at that call fail. Unless err is a rejection (see [actors.Reject]) the call
-// goes on waiting, until it is answered or the clock passes its limit.
+// Fail has one attempt at that call fail. Unless err is a rejection (see [actors.Reject]) and the
+// call has a failed function, it goes on waiting, until it is answered or the clock passes its limit.
 func (s *Scenario[S, I, E]) Fail(err error) *Scenario[S, I, E] {
 	s.t.Helper()
 	var none I

@@ -22,6 +22,9 @@ func Of[I any](r interface{ list() *Effects[I] }) *Effects[I] { return r.list() 
 
 func (l *List[I]) list() *Effects[I] { return &l.effects }
 
+// Add puts a step after the others.
+func (l *Effects[I]) Add(s Step[I]) { l.Steps = append(l.Steps, s) }
+
 // Timer sets or cancels the timer with its name.
 type Timer[I any] struct {
 	Name   string
