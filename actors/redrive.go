@@ -2,7 +2,7 @@ package actors
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -49,21 +49,18 @@ func (k *Kind[M, R]) Redrive(ctx context.Context, ref string) error {
 // if the handler succeeds or rejects it. The letter goes behind its key's waiting messages.
 //
 // A record goes through the decoder of the intake that delivered it. A message that was sent in
-// process is read from its JSON, and refused if JSON cannot bring its type back whole.
+// process is read from its JSON, and refused if JSON cannot bring it back whole: if its type has
+// unexported fields, or it has a value in an interface.
 func (k *Kind[M, R]) Resend(ctx context.Context, letter DeadLetter) error {
 	if letter.Intake != "" {
 		return k.resendRecord(ctx, letter.Origin)
 	}
-	var message M
-	err := shape.CheckJSON(reflect.TypeFor[M]())
-	if err == nil && letter.Source != fmt.Sprintf("%T", message) {
+	message, err := shape.FromJSON[M](letter.Payload)
+	if !errors.Is(err, shape.ErrInterface) && letter.Source != fmt.Sprintf("%T", message) {
 		err = fmt.Errorf("it came from %s", letter.Source)
 	}
-	if err == nil {
-		err = json.Unmarshal(letter.Payload, &message)
-	}
 	if err != nil {
-		return fmt.Errorf("the letter cannot be read as a %v: %w", reflect.TypeFor[M](), err)
+		return fmt.Errorf("the letter cannot be read as a %v, so send its message again from your own code: %w", reflect.TypeFor[M](), err)
 	}
 	if _, err = k.Ask(ctx, letter.Key, message); final(err) {
 		return nil

@@ -10,11 +10,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/lull-go/lull/internal/shape"
 	"github.com/lull-go/lull/supervisor/policy"
 )
 
-// JSON is a decoder for [To] that reads a record's value as JSON. If M is an interface with
-// methods, use [JSONByType].
+// JSON is a decoder for [To] that reads a record's value as JSON. JSON cannot fill an interface
+// with methods, be it M or a field of M. Such a record fails with [policy.ErrUnknownType], and so
+// waits for a release that uses [JSONByType].
 func JSON[M any](r *Record) (message M, err error) {
 	err = unmarshal(r, &message)
 	return message, err
@@ -61,6 +63,9 @@ func unmarshal(r *Record, into any) error {
 	err := json.Unmarshal(r.Value, into)
 	if err == nil || deliberate(err) {
 		return err
+	}
+	if shape.MetInterface(err) { // the record may be sound
+		return fmt.Errorf("%w: JSON cannot fill an interface in a %v: pick the Go type with intake.JSONByType", policy.ErrUnknownType, reflect.TypeOf(into).Elem())
 	}
 	// A field's own decoder may quote anything.
 	return withoutPayload(&discreetError{fmt.Sprintf("a JSON value was refused by its field, with a %T", err), err})

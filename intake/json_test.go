@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -74,6 +75,29 @@ func TestOnlyATypeThatIsNotListedWaitsForANewerRelease(t *testing.T) {
 		assert.NotErrorIs(t, err, policy.ErrUnknownType, value)
 		assert.NotContains(t, err.Error(), "4111")
 	}
+}
+
+func TestARecordThatJSONCannotPutInAnInterfaceWaitsForABetterDecoder(t *testing.T) {
+	_, whole := intake.JSON[Command](record(`{"type": "place", "amount": 4111}`))
+	_, field := intake.JSON[struct{ Do Command }](record(`{"do": {"amount": 4111}}`))
+	for _, err := range []error{whole, field} {
+		require.ErrorIs(t, err, policy.ErrUnknownType)
+		require.ErrorContains(t, err, "intake.JSONByType")
+		assert.NotContains(t, err.Error(), "4111")
+	}
+
+	bubble(t, func(t *testing.T, r *rig) {
+		r.decode = func(record *intake.Record) (string, error) {
+			_, err := intake.JSON[Command](record)
+			return "", err
+		}
+		kind, letters := r.withLetters()
+		r.publish("11")
+		pass(time.Minute)
+		assert.Empty(t, letters())
+		require.Len(t, kind.Stuck(2), 1)
+		require.ErrorContains(t, kind.Stuck(1)[0].Err, "intake.JSONByType")
+	})
 }
 
 func TestAListOfTypesThatIsEmptyOrHoldsNilGivesNoDecoder(t *testing.T) {

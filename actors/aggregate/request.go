@@ -69,6 +69,11 @@ type request[C any] struct {
 // RequestID is how package actors learns the id, for a dead letter.
 func (r request[C]) RequestID() string { return r.ID }
 
+// String is a dead letter's text. It names the command's type, which JSON drops from an interface.
+func (r request[C]) String() string {
+	return fmt.Sprintf("%T %+v %+v", r.Command, r.Command, r.options)
+}
+
 func newRequest[C any](command C, opts []Option) (request[C], error) {
 	r := request[C]{Command: command}
 	for _, apply := range opts {
