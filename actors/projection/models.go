@@ -73,9 +73,14 @@ func NewMemory[S any](root *supervisor.Root, name string, store eventstore.LogSt
 // Read waits as [Projection.Wait] does, and then shows read the value, which it must not change or
 // keep.
 func (m *Memory[S]) Read(ctx context.Context, read func(S)) error {
+	return m.readAfter(ctx, m.Wait, read)
+}
+
+// readAfter waits again if a rebuild comes between the wait and the read.
+func (m *Memory[S]) readAfter(ctx context.Context, wait func(context.Context) error, read func(S)) error {
 	for {
 		resets := m.resets.Load()
-		if err := m.Wait(ctx); err != nil {
+		if err := wait(ctx); err != nil {
 			return err
 		}
 		if m.show(resets, read) {

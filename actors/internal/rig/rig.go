@@ -128,6 +128,8 @@ type Link struct {
 	Forgetful atomic.Bool
 	// HeldBack hides the log from readers, as an open transaction may.
 	HeldBack atomic.Bool
+	// Stall is how long the next claim takes to reach the database, whatever its deadline.
+	Stall atomic.Int64
 	// Read counts the entries that have been read.
 	Read atomic.Int64
 	// Latency delays each of the calls that Down fails. Set it before start-up.
@@ -164,6 +166,10 @@ func (l *Link) Head(ctx context.Context) (eventstore.Position, error) {
 
 // Claim implements [eventstore.Log].
 func (l *Link) Claim(ctx context.Context, name, owner string, term time.Duration) (eventstore.Position, error) {
+	if stall := l.Stall.Swap(0); stall > 0 {
+		time.Sleep(time.Duration(stall))
+		ctx = context.WithoutCancel(ctx)
+	}
 	return through(l, func() (eventstore.Position, error) { return l.Database.Claim(ctx, name, owner, term) })
 }
 

@@ -157,6 +157,26 @@ func TestARunnerThatIsCutOffStopsBeforeAnotherTakesOverWithinTheTerm(t *testing.
 	})
 }
 
+func TestARenewalThatSucceedsAfterAnotherRunnerHasComeAndGoneRevivesNoTerm(t *testing.T) {
+	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
+		first := follow(t, db, nil)
+		first.Link.HeldBack.Store(true) // so that only the renewal can notice the lapse
+		first.Link.Stall.Store(int64(subscription.Term - subscription.Poll))
+		time.Sleep(subscription.Term + subscription.Poll)
+
+		second := follow(t, db, nil)
+		second.Add("a", 1)
+		second.Stop(5 * subscription.Poll)
+		require.Equal(t, []int64{1}, second.seqs("a"))
+
+		time.Sleep(subscription.Term)
+		first.Link.HeldBack.Store(false)
+		first.Add("a", 1)
+		require.NoError(t, first.Wait(t.Context()))
+		require.Equal(t, []int64{2}, first.seqs("a"))
+	})
+}
+
 func TestLagIsTheAgeOfTheOldestUnhandledEntryInEveryProcess(t *testing.T) {
 	rig.Bubble(t, func(t *testing.T, db *memstore.Database) {
 		runner, other := follow(t, db, taking(8*time.Second)), follow(t, db, nil)
