@@ -37,7 +37,7 @@ func TestAStopOnKafkaRepeatsNoLocalMessage(t *testing.T) {
 }
 
 func TestAStopOnRedisRepeatsNoLocalMessage(t *testing.T) {
-	addr, streams := miniredis.RunT(t).Addr(), []string{"s0", "s1"}
+	addr, streams := "redis://"+miniredis.RunT(t).Addr()+"?allow_volatile=true", []string{"s0", "s1"}
 	repeatsNothing(t, func(root *supervisor.Root) localfirst.Config {
 		return localfirst.Config{
 			Producer: redisproducer.New(root, redisproducer.Config{Addr: addr, Streams: streams}),

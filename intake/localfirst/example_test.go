@@ -22,7 +22,7 @@ func Example() {
 		log.Panic(err)
 	}
 	defer server.Close()
-	ctx, addr, streams, heard := context.Background(), server.Addr(), []string{"orders"}, make(chan string, 1)
+	ctx, addr, streams, heard := context.Background(), "redis://"+server.Addr()+"?allow_volatile=true", []string{"orders"}, make(chan string, 1)
 
 	root := supervisor.New(supervisor.Config{})
 	orders := actors.New(root, "order", func(id string) actors.Func[string, struct{}] {

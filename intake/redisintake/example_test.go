@@ -20,7 +20,7 @@ func Example() {
 		panic(err)
 	}
 	defer server.Close()
-	addr, ctx, heard := server.Addr(), context.Background(), make(chan string, 1)
+	addr, ctx, heard := "redis://"+server.Addr()+"?allow_volatile=true", context.Background(), make(chan string, 1)
 
 	root := supervisor.New(supervisor.Config{})
 	meters := actors.New(root, "meter", func(key string) actors.Func[float64, struct{}] {

@@ -50,7 +50,7 @@ func TestPasswordsWorkAndAWrongOneFailsStartUpUnquoted(t *testing.T) {
 		require.NoError(t, r.admin.ACLSetUser(t.Context(), "app", strings.Fields("reset on >s3cret/2 ~"+r.streams[0]+" "+rules)...).Err())
 		return redisintake.Config{Addr: r.server.Addr, Username: "app", Password: "s3cret/2"}
 	}
-	r.roundTrip(grant("~lull:* +@read +@write +@scripting +@transaction +@connection +time"))
+	r.roundTrip(grant("~lull:* +@read +@write +@scripting +@transaction +@connection +time +info +config|get"))
 	require.ErrorContains(t, r.startError(grant("+@all")), "NOPERM")
 	require.ErrorContains(t, r.startError(grant("~lull:* +@all -time")), "time")
 

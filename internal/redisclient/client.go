@@ -1,5 +1,5 @@
 // Package redisclient holds what the packages on Redis share: making or borrowing a client,
-// sending a command at most once, and placing a key on a stream.
+// checking that a server is durable, sending a command at most once, and placing a key on a stream.
 package redisclient
 
 import (
@@ -30,6 +30,9 @@ type Config struct {
 	Client redis.UniversalClient
 	// Blocking is how many connections the caller may keep waiting at once.
 	Blocking int
+	// Durable makes start-up fail with [ErrVolatile] unless the server keeps every write that it
+	// confirms, or Addr has allow_volatile=true.
+	Durable bool
 }
 
 // New returns cfg.Client, or else a client that the runtime closes. Start-up reports the mistakes
@@ -38,6 +41,7 @@ type Config struct {
 // A borrowed client may repeat a command whose reply was lost: see [Once].
 func New(root *supervisor.Root, name string, cfg Config) redis.UniversalClient {
 	var check settings.Check
+	cfg.cutAllowVolatile(&check)
 	client := cfg.Client
 	resource := resources.Resource{Name: name, Validate: check.Err}
 	if client != nil {
@@ -49,7 +53,12 @@ func New(root *supervisor.Root, name string, cfg Config) redis.UniversalClient {
 		client = redis.NewClient(options)
 		resource.Close = func(context.Context) error { return client.Close() }
 	}
-	resource.Open = func(ctx context.Context) error { return ping(ctx, client) }
+	resource.Open = func(ctx context.Context) error {
+		if err := ping(ctx, client); err != nil || !cfg.Durable {
+			return err
+		}
+		return checkDurability(ctx, client)
+	}
 	resources.Add(root, resource)
 	return client
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -29,6 +28,9 @@ type Config struct {
 	AllowVolatile bool
 }
 
+// ErrVolatile fails the start-up on a server that may forget events. See [Config.AllowVolatile].
+var ErrVolatile = redisclient.ErrVolatile
+
 var validPrefix = regexp.MustCompile(`^[\w.:-]{1,64}$`)
 
 // Open returns a store on the server at url, such as redis://user:password@host:6379/0, or
@@ -36,25 +38,9 @@ var validPrefix = regexp.MustCompile(`^[\w.:-]{1,64}$`)
 // set the fields of [Config]. Start-up connects, and the runtime closes the connections.
 func Open(root *supervisor.Root, url string) eventstore.LogStore {
 	var check settings.Check
-	var cfg Config
-	var theirs []string
-	addr, query, _ := strings.Cut(url, "?")
-	for option := range strings.SplitSeq(query, "&") {
-		switch name, value, _ := strings.Cut(option, "="); name {
-		case "prefix":
-			cfg.Prefix = value
-		case "allow_volatile":
-			cfg.AllowVolatile = value == "true"
-			check.Require(value == "true" || value == "false", "allow_volatile is neither true nor false")
-		default:
-			theirs = append(theirs, option)
-		}
-	}
-	if query = strings.Join(theirs, "&"); query != "" {
-		addr += "?" + query
-	}
+	addr, prefix, _ := redisclient.CutOption(url, "prefix")
 	check.Require(url != "", "the URL is empty")
-	return newStore(root, redisclient.Config{Addr: addr}, cfg, &check)
+	return newStore(root, redisclient.Config{Addr: addr}, Config{Prefix: prefix}, &check)
 }
 
 // New is [Open] on a client of the caller's, which is never closed. It may be a cluster's or a
@@ -74,16 +60,10 @@ func newStore(root *supervisor.Root, reach redisclient.Config, cfg Config, check
 
 	d := &driver{prefix: "{" + prefix + "}:"} // the braces keep a cluster's keys in one slot
 	if check.Err() == nil {
+		reach.Durable = !cfg.AllowVolatile
 		d.client = redisclient.New(root, name, reach)
 	}
-	resources.Add(root, resources.Resource{Name: name, Validate: check.Err, Open: func(ctx context.Context) error {
-		if !cfg.AllowVolatile {
-			if err := d.checkDurability(ctx); err != nil {
-				return err
-			}
-		}
-		return d.checkFormat(ctx)
-	}})
+	resources.Add(root, resources.Resource{Name: name, Validate: check.Err, Open: d.checkFormat})
 	return eventstore.NewWithLog(root, name, d, eventstore.Limits{})
 }
 

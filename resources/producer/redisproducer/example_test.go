@@ -20,7 +20,7 @@ func Example() {
 	ctx := context.Background()
 
 	root := supervisor.New(supervisor.Config{})
-	readings := redisproducer.New(root, redisproducer.Config{Addr: server.Addr(), Streams: []string{"readings"}})
+	readings := redisproducer.New(root, redisproducer.Config{Addr: server.Addr(), Streams: []string{"readings"}, AllowVolatile: true})
 	if err := root.Start(ctx); err != nil {
 		panic(err)
 	}

@@ -37,7 +37,14 @@ type Config struct {
 	MaxLen int64
 	// MaxBytes bounds a batch, and so a message. Default 4 MiB.
 	MaxBytes int
+	// AllowVolatile accepts a server that may lose confirmed messages, or will not say: one that does
+	// not sync an append-only file at every write, or that may evict any key. So does
+	// allow_volatile=true in a URL, which suits a development server.
+	AllowVolatile bool
 }
+
+// ErrVolatile fails the start-up on a server that may forget messages. See [Config.AllowVolatile].
+var ErrVolatile = redisclient.ErrVolatile
 
 // New registers a producer with the root. Mistakes in the configuration come back from its Start.
 func New(root *supervisor.Root, cfg Config) *producer.Producer {
@@ -45,6 +52,7 @@ func New(root *supervisor.Root, cfg Config) *producer.Producer {
 	name := "redis producer " + a.streams.String()
 	a.client = redisclient.New(root, name, redisclient.Config{
 		Addr: cfg.Addr, Username: cfg.Username, Password: cfg.Password, TLS: cfg.TLS, Client: cfg.Client,
+		Durable: !cfg.AllowVolatile,
 	})
 	var check settings.Check
 	a.streams.Check(&check)

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func start(t *testing.T, cfg redisproducer.Config) (p *producer.Producer, server *miniredis.Miniredis, stop func()) {
 	server, root := miniredis.RunT(t), supervisor.New(supervisor.Config{QuietPeriod: supervisor.NoQuietPeriod})
-	cfg.Addr = server.Addr()
+	cfg.Addr, cfg.AllowVolatile = server.Addr(), true
 	p = redisproducer.New(root, cfg)
 	require.NoError(t, root.Start(t.Context()))
 	stop = func() {
@@ -87,6 +87,23 @@ func TestMaxLenTrimsAndMaxBytesRefuses(t *testing.T) {
 	entries, err := server.Stream("a")
 	require.NoError(t, err)
 	require.Len(t, entries, 2)
+}
+
+func TestAServerThatKeepsNothingIsRefusedUnlessItsURLAllowsIt(t *testing.T) {
+	url := "redis://" + miniredis.RunT(t).Addr()
+	startOn := func(query string) error {
+		root := supervisor.New(supervisor.Config{QuietPeriod: supervisor.NoQuietPeriod})
+		defer func() { _, _ = root.Stop(t.Context()) }()
+		redisproducer.New(root, redisproducer.Config{Addr: url + query, Streams: []string{"a"}})
+		return root.Start(t.Context())
+	}
+	for _, query := range []string{"", "?allow_volatile=false"} {
+		err := startOn(query)
+		require.ErrorIs(t, err, redisproducer.ErrVolatile)
+		require.ErrorContains(t, err, "allow_volatile=true")
+	}
+	require.ErrorContains(t, startOn("?allow_volatile=yes"), "neither true nor false")
+	require.NoError(t, startOn("?pool_size=2&allow_volatile=true&protocol=2"))
 }
 
 func TestMistakesComeBackTogetherFromStart(t *testing.T) {
