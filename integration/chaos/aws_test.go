@@ -101,6 +101,9 @@ func sqsBroker(t *testing.T) broker {
 type motoShim struct {
 	url  string
 	turn sync.Mutex
+	// create makes a table like the service's own. A key's is made at its first request.
+	create func(table string)
+	made   map[string]bool
 }
 
 func tableOf(key string) string { return setup.Table + "-" + key }
@@ -111,13 +114,19 @@ func (m *motoShim) operate(r *http.Request, body []byte) (int, []byte) {
 	if r.Context().Err() != nil {
 		return http.StatusBadGateway, nil // or abandoned requests would keep moto from ever catching up
 	}
+	if target(r) == "CreateTable" {
+		m.create = func(table string) { m.forward(r, body, table) }
+	}
 	for _, key := range keys {
 		partition := base64.StdEncoding.EncodeToString(append([]byte{byte(len(setup.Kind))}, setup.Kind+key...))
-		if target(r) == "CreateTable" {
-			m.forward(r, body, tableOf(key))
-		} else if bytes.Contains(body, []byte(`"`+partition+`"`)) {
-			return m.forward(r, body, tableOf(key))
+		if !bytes.Contains(body, []byte(`"`+partition+`"`)) {
+			continue
 		}
+		if !m.made[key] {
+			m.made[key] = true
+			m.create(tableOf(key))
+		}
+		return m.forward(r, body, tableOf(key))
 	}
 	return m.forward(r, body, setup.Table)
 }
@@ -143,10 +152,12 @@ func (m *motoShim) forward(r *http.Request, body []byte, table string) (int, []b
 
 func dynamoStore(t *testing.T) store {
 	moto := servers.Moto(t, servers.Private())
+	client := dynamodb.NewFromConfig(moto.Config)
+	_, err := client.ListTables(t.Context(), nil) // moto's first answer is too slow for a start-up
+	require.NoError(t, err)
 	return store{
-		server: serveAWS(t, "dynamodb", (&motoShim{url: moto.URL}).operate),
+		server: serveAWS(t, "dynamodb", (&motoShim{url: moto.URL, made: map[string]bool{}}).operate),
 		stored: func() (events []check.Event) {
-			client := dynamodb.NewFromConfig(moto.Config)
 			for _, key := range keys {
 				page, err := client.Scan(t.Context(), &dynamodb.ScanInput{TableName: new(tableOf(key))})
 				require.NoError(t, err)

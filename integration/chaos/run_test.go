@@ -20,7 +20,7 @@ import (
 
 const (
 	// patience bounds every wait. It is long enough for a loaded machine under the race detector.
-	patience = 90 * time.Second
+	patience = 3 * time.Minute
 	poll     = 25 * time.Millisecond
 )
 
