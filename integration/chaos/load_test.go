@@ -82,7 +82,7 @@ func (l *load) every(ctx context.Context, gap time.Duration, own []string, send 
 			if dice.IntN(16) == 0 {
 				delay = slow
 			}
-			for !send(own[i%len(own)], delay) && pause.For(ctx, 4*poll) == nil {
+			for (l.congested() || !send(own[i%len(own)], delay)) && pause.For(ctx, 4*poll) == nil {
 				continue
 			}
 		}
@@ -126,6 +126,11 @@ func (l *load) waited(key string) time.Duration {
 		return time.Since(asked)
 	}
 	return 0
+}
+
+// congested holds back new commands while one is long overdue, so that a slow store can catch up.
+func (l *load) congested() bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return l.waited(key) > 3*overdue })
 }
 
 func (l *load) publish(key string, delay time.Duration) bool {
