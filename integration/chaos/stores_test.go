@@ -88,7 +88,8 @@ func redisStore(t *testing.T) store {
 			bodies := map[string][]byte{}
 			for name, value := range fields {
 				if !strings.HasPrefix(name, "@") {
-					bodies[name] = []byte(value[strings.Index(value, "{"):]) // no request id here has a brace
+					_, body, _ := strings.Cut(value, "{") // no request id here has a brace
+					bodies[name] = []byte("{" + body)
 				}
 			}
 			events = append(events, streamOf(t, key, bodies)...)

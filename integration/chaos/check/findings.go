@@ -32,7 +32,7 @@ func (fs *Findings) add(breach Breach, where, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	for i, f := range *fs {
 		if f.Breach == breach && f.Where == where {
-			(*fs)[i].Cases = append(f.Cases, text)
+			(*fs)[i].Cases = append((*fs)[i].Cases, text)
 			return
 		}
 	}
