@@ -13,8 +13,9 @@ import (
 // [ErrNotHandled] or [ErrMaybeHandled] as well as its cause. Giving up does not cancel a handler
 // that has started.
 //
-// A message that has not started when only a quarter of the time is left is refused then. Otherwise
-// a key under overload would start every message just as its caller gave up, and serve nobody.
+// A message that has not started by the last second, or the last quarter of a shorter time, is
+// refused then. Otherwise a key under overload would start every message just as its caller gave
+// up, and serve nobody.
 func (k *Kind[M, R]) Ask(ctx context.Context, key string, message M) (R, error) {
 	return k.ask(ctx, key, message, nil)
 }
@@ -40,9 +41,10 @@ func (k *Kind[M, R]) ask(ctx context.Context, key string, message M, parcel Parc
 
 // await waits for the answer to a ticket that has been queued, or withdraws it.
 func (k *Kind[M, R]) await(ctx context.Context, key string, c *caller[R], t *ticket[M, R], patience time.Duration) (reply R, err error) {
-	startBy := patience - k.cfg.AskTimeout/4
+	startBy := patience - lastMoment(k.cfg.AskTimeout)
 	if deadline, ok := ctx.Deadline(); ok {
-		startBy = min(startBy, time.Until(deadline)/4*3)
+		left := time.Until(deadline)
+		startBy = min(startBy, left-lastMoment(left))
 	}
 	c.timer.Reset(startBy)
 	defer c.timer.Stop()
@@ -67,6 +69,9 @@ func (k *Kind[M, R]) await(ctx context.Context, key string, c *caller[R], t *tic
 	a := <-c.answers // it was on its way
 	return a.reply, a.err
 }
+
+// lastMoment is the part of a wait in which a message no longer starts.
+func lastMoment(wait time.Duration) time.Duration { return min(wait/4, time.Second) }
 
 var errTooLate = fmt.Errorf("it did not start in time for a reply: %w", context.DeadlineExceeded)
 

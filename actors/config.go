@@ -29,8 +29,9 @@ type Config struct {
 	MaxResident int
 	// IdleTimeout is how long an actor is kept with no messages. Default 5 min.
 	IdleTimeout time.Duration
-	// AskTimeout bounds an Ask, besides its context. One that has not started by three quarters of the
-	// time gets [ErrNotHandled], so an overloaded key still answers those that it starts. Default 10 s.
+	// AskTimeout bounds an Ask, besides its context. One that has not started by its last second
+	// (or last quarter, if that is shorter) gets [ErrNotHandled], so an overloaded key still answers
+	// those that it starts. Default 10 s.
 	AskTimeout time.Duration
 	// HandlerTimeout cancels a handler's context after this long. Default none.
 	HandlerTimeout time.Duration

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lull-go/lull/actors"
 	"github.com/lull-go/lull/intake/httpintake"
+	"github.com/lull-go/lull/shutdown"
 	"github.com/lull-go/lull/supervisor"
 	"github.com/lull-go/lull/supervisor/policy"
 )
@@ -21,7 +22,7 @@ var errBody = errors.New("the body must be a JSON object")
 func readJSON[T any](r *http.Request, example string) (body T, err error) {
 	data, err := io.ReadAll(r.Body)
 	if err != nil {
-		if cause := context.Cause(r.Context()); errors.Is(cause, supervisor.ErrStopping) {
+		if cause := context.Cause(r.Context()); errors.Is(cause, supervisor.ErrStopping) || errors.Is(cause, shutdown.ErrForced) {
 			return body, cause
 		}
 		return body, fmt.Errorf("%w: %w", errBody, err)

@@ -50,7 +50,7 @@ func (in *Intake) admit(next http.Handler) http.Handler {
 			r.Body = &e.body
 		}
 		next.ServeHTTP(e, r)
-		if !e.begun && errors.Is(context.Cause(ctx), supervisor.ErrStopping) {
+		if cause := context.Cause(ctx); !e.begun && (errors.Is(cause, supervisor.ErrStopping) || errors.Is(cause, shutdown.ErrForced)) {
 			// A handler that gives up on its context in silence must not be taken to mean 200.
 			unavailable(w, "the service is stopping: the request was cancelled")
 			e.status = http.StatusServiceUnavailable

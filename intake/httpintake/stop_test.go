@@ -129,6 +129,23 @@ func TestAClientThatNeverFinishesCannotTurnAStopIntoAForce(t *testing.T) {
 	assert.Greater(t, r.stopCleanly().Duration, shortStop/3)
 }
 
+func TestAHandlerThatAForceCancelsIsNotTakenToMean200(t *testing.T) {
+	entered, answered := make(chan struct{}), make(chan struct{})
+	r := newRig(t, supervisor.Config{}).serve(func(_ http.ResponseWriter, request *http.Request) {
+		close(entered)
+		<-request.Context().Done()
+	})
+	open := r.dial().send(get)
+	<-entered
+	go func() {
+		defer close(answered)
+		_, _ = r.root.Force()
+	}()
+	reply, _ := io.ReadAll(open) // nothing, if the connection is closed first
+	assert.NotContains(t, string(reply), "200 OK")
+	<-answered
+}
+
 func TestForceCancelsRequestsAndClosesEverything(t *testing.T) {
 	entered, cause, proceed := make(chan struct{}), make(chan error), make(chan struct{})
 	defer close(proceed)

@@ -76,6 +76,9 @@ func TestThousandsOfEntriesAreAcknowledgedOnlyUnderTheLease(t *testing.T) {
 	b.reader.awaitAhead()
 	require.NoError(t, b.reader.Settle(t.Context(), b.all()))
 	require.Equal(t, maxCount, b.pending(), "what was read ahead stays")
+	next := b.client.XPending(t.Context(), "s", "g").Val().Lower
+	require.NoError(t, b.reader.lease.transact(t.Context(), []any{"xack", "s", "g", next}))
+	require.Equal(t, maxCount-1, b.pending(), "a transaction does it without the script")
 
 	b = newBacklog(t)
 	b.reader.awaitAhead()

@@ -29,7 +29,7 @@ func (r *reader) fill(ctx context.Context, room intake.Room) (count int, _ error
 	if next.err != nil {
 		return 0, next.err
 	}
-	if r.behind && fit-next.count >= maxCount {
+	if r.behind && fit-next.count >= maxCount && 2*len(next.raw) <= room.Bytes {
 		ahead, pass := make(chan reply, 1), r.lease.pass(0)
 		go func() { ahead <- r.request(ctx, maxCount, "streams", pass, r.lease.stream, ">", ">") }()
 		r.ahead = ahead

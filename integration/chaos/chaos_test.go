@@ -84,7 +84,7 @@ func TestFaultsLoseRepeatAndReorderNothing(t *testing.T) {
 	t.Logf("%d faults under %d commands", injected.Load(), commands.Load())
 }
 
-// The service has lull's default leases and timeouts here, and a listener delay of one second.
+// The service has lull's default leases and timeouts here, and a listener delay of two seconds.
 func TestARollingRestartFailsNoRequestAndRedeliversNoRecord(t *testing.T) {
 	onEachPair(t, func(t *testing.T, _ int, p pair) {
 		sayHowToRerun(t, t.Name(), *firstSeed)

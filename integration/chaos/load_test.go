@@ -179,7 +179,7 @@ func (l *load) post(n *node, c check.Command) bool {
 
 // straggle begins a request that a process will still have in hand once its listener has closed.
 func (l *load) straggle(n *node) check.Ref {
-	c := check.Command{Ref: l.next(keys[len(keys)-1], check.HTTP), Delay: 1500 * time.Millisecond}
+	c := check.Command{Ref: l.next(keys[len(keys)-1], check.HTTP), Delay: 2500 * time.Millisecond}
 	l.senders.Go(func() {
 		if !l.post(n, c) {
 			(&caller{load: l}).insist(c)

@@ -130,18 +130,9 @@ func TestStopsInTheMiddleOfABacklogLoseAndRepeatNothing(t *testing.T) {
 	for range 30 {
 		r.publish(keys...)
 	}
-	for _, stopAt := range []int{5, 15} {
-		reached := make(chan struct{}, len(keys))
-		s := r.start(setup{before: func(_ context.Context, key string, n int) error {
-			if n >= stopAt && key == keys[0] {
-				reached <- struct{}{}
-			}
-			return nil
-		}})
-		select {
-		case <-reached:
-		case <-time.After(time.Second): // the last service may have finished the backlog
-		}
+	for _, rounds := range []int{5, 15} {
+		s := r.start(setup{})
+		r.await("part of the backlog", func() bool { return len(r.history(keys[0])) > rounds })
 		s.stop()
 	}
 	r.start(setup{})

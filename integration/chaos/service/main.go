@@ -63,7 +63,7 @@ func (s *service) backoff() policy.Backoff { return policy.Backoff{Max: s.brisk(
 
 func (s *service) wire() {
 	s.root = supervisor.New(supervisor.Config{
-		StopTimeout: s.brisk(4 * time.Second), ListenerDelay: time.Second - s.brisk(time.Second),
+		StopTimeout: s.brisk(4 * time.Second), ListenerDelay: 2*time.Second - s.brisk(2*time.Second),
 	})
 	s.journal = appendTo(s.Journal)
 	store := s.openStore()
