@@ -24,7 +24,7 @@ func Named() []Dispatch {
 		Load:    Load{Keys: 1000},
 		Targets: []Target{faster(1, perKey...), {Metric: AllocsPerOp, Bound: 0.01}},
 	}, {
-		Name: "batch-1k", About: "1,000 keys, 256 messages to a call where an engine has such a call",
+		Name: "batch-1k", About: "1,000 keys, 256 messages to a call where an engine has such a call", Runs: 3,
 		Load:    Load{Keys: 1000, Batch: 256},
 		Targets: []Target{faster(2, perKey...)},
 	}, {
@@ -47,7 +47,7 @@ func Named() []Dispatch {
 		Load:    Load{Keys: 10_000, Cost: traffic.Fixed(time.Millisecond), Duration: 1500 * time.Millisecond},
 		Targets: []Target{faster(1, perKey...), faster(10, Lanes)},
 	}, {
-		Name: "cold", About: "100,000 keys, one message each",
+		Name: "cold", About: "100,000 keys, one message each", Runs: 3,
 		Load:    Load{Keys: 100_000, Cold: true},
 		Targets: []Target{faster(2, perKey...), {Metric: BytesPerKey, Peers: perKey, Bound: 0.5}},
 	}, {

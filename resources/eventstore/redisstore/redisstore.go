@@ -64,7 +64,8 @@ func newStore(root *supervisor.Root, reach redisclient.Config, cfg Config, check
 		d.client = redisclient.New(root, name, reach)
 	}
 	resources.Add(root, resources.Resource{Name: name, Validate: check.Err, Open: d.checkFormat})
-	return eventstore.NewWithLog(root, name, d, eventstore.Limits{})
+	// With two lanes, one batch is decided and encoded while the server syncs the other.
+	return eventstore.NewWithLog(root, name, d, eventstore.Limits{Lanes: 2})
 }
 
 // format is the version of the layout of the keys.
