@@ -191,16 +191,19 @@ func pgPlans(t *testing.T, u pgURL) {
 		loaded, err := store.Load(ctx, a.Stream, seq-1, 100)
 		require.NoError(t, err)
 		require.Equal(t, [][]eventstore.Record{a.Records, a.Records}, [][]eventstore.Record{found, loaded})
+		pair := sqltest.Record("long", seq+1) // which takes the other function
+		pair.Records = append(pair.Records, sqltest.Record("long", seq+2).Records...)
+		require.NoError(t, store.Append(ctx, pair))
 	}
 	rowsRead := func() int {
 		sqltest.Exec(t, db, `SELECT pg_stat_force_next_flush()`)
 		return sqltest.Value[int](t, db, `SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relid = 'lull_records'::regclass`)
 	}
 	for seq := range int64(10) {
-		step(seq + 1)
+		step(3*seq + 1)
 	}
 	sqltest.Exec(t, db, `INSERT INTO lull_records (seq, kind, key, request_id, body)
-		SELECT n, 'kind', 'long', int8send(n), '{}' FROM generate_series(11::bigint, 20000) AS n`)
+		SELECT n, 'kind', 'long', int8send(n), '{}' FROM generate_series(31::bigint, 20000) AS n`)
 	before := rowsRead()
 	step(20001)
 	read := rowsRead() - before

@@ -36,9 +36,10 @@ BEGIN
 END $$;
 
 -- lull_append_one is lull_append for a lone record, in one statement. It reports whether it stored it.
+-- Its look at the stream comes before the lock, so the unique indexes refuse a record that is overtaken.
 CREATE FUNCTION lull_append_one(kind bytea, key bytea, seq bigint, request_id bytea, body bytea)
 RETURNS boolean LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_sort = off SET jit = off
 AS $$
 BEGIN
   IF current_setting('synchronous_commit') = 'off' THEN
@@ -46,7 +47,7 @@ BEGIN
   END IF;
   INSERT INTO lull_records (kind, key, seq, request_id, body)
   SELECT $1, $2, $3, $4, $5 FROM pg_advisory_xact_lock(x'6c756c6c'::integer, 'lull_records'::regclass::oid::integer)
-  WHERE $3 = 1 OR EXISTS (SELECT FROM lull_records r WHERE r.kind = $1 AND r.key = $2 AND r.seq = $3 - 1)
+  WHERE $3 - 1 = coalesce((SELECT r.seq FROM lull_records r WHERE r.kind = $1 AND r.key = $2 ORDER BY r.seq DESC LIMIT 1), 0)
   ON CONFLICT DO NOTHING;
   RETURN FOUND;
 END $$;
