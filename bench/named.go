@@ -55,7 +55,7 @@ func Named() []Dispatch {
 		Load:    Load{Keys: 100_000},
 		Targets: []Target{faster(5, perKey...)},
 	}, {
-		Name: "warm-1m", About: "1,000,000 keys", Runs: 3,
+		Name: "warm-1m", About: "1,000,000 keys", Runs: 2,
 		Load:    Load{Keys: 1_000_000, Messages: 500_000, Tuning: Tuning{MaxResident: 2_000_000}},
 		Targets: []Target{faster(3, perKey...)},
 	}}

@@ -25,7 +25,7 @@ type Command struct {
 	Workload []string `short:"w" placeholder:"NAME" help:"Named workloads to run (all). Other flags alter them."`
 	List     bool     `help:"List the named workloads."`
 	Engine   []string `short:"e" placeholder:"NAME" help:"Engines to run, such as lull, protoactor, goroutine and lanes (all)."`
-	Runs     int      `short:"n" placeholder:"N" help:"Runs of each engine (3 or 5, by workload)."`
+	Runs     int      `short:"n" placeholder:"N" help:"Runs of each engine (up to 5, by workload)."`
 	Sweep    string   `placeholder:"FLAG=A,B,..." help:"Run once for each value of a traffic, handler or engine flag."`
 
 	Trace   string        `group:"Traffic" placeholder:"FILE" help:"Replay a CSV or JSON Lines file: a key, and optionally a time and a service time."`

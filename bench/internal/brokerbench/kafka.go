@@ -30,7 +30,7 @@ func Kafka() []bench.Workload {
 		}
 	}
 	return []bench.Workload{{
-		Name: "kafka-empty", About: "one Kafka partition, 1,000 keys, an empty handler",
+		Name: "kafka-empty", About: "one Kafka partition, 1,000 keys, an empty handler", Runs: 3,
 		Engines: []string{bench.Lull, kafkatopic.Loop}, Targets: []bench.Target{faster(1, kafkatopic.Loop)},
 		Prepare: kafkaRates(0, map[string]int{bench.Lull: 1_000_000, kafkatopic.Loop: 1_000_000}),
 	}, {
